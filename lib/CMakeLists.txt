@@ -1,0 +1,15 @@
+add_subdirectory(Runtime)
+add_subdirectory(Sim)
+
+if(FUSE_BUILD_COMPILER)
+  # Each folder uses only those before it.
+  add_subdirectory(Layout)
+  add_subdirectory(Target)
+  add_subdirectory(Dialect)
+  add_subdirectory(Analysis)
+  add_subdirectory(Fusion)
+  add_subdirectory(Schedule)
+  add_subdirectory(Transforms)
+  add_subdirectory(Conversion)
+  add_subdirectory(Pipelines)
+endif()

@@ -1,0 +1,14 @@
+find_package(GTest REQUIRED)
+
+# A GoogleTest program under build/unittests, where the test runner looks.
+function(add_fuse_unittest name)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${ARG_LINK} GTest::gmock
+                                        GTest::gtest_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                           "${PROJECT_BINARY_DIR}/unittests")
+endfunction()
+
+add_subdirectory(Runtime)
+add_subdirectory(Sim)
