@@ -14,7 +14,7 @@ include(FuseFlags)
 include(FuseCuda)
 if(FUSE_BUILD_COMPILER)
   include(FuseCompiler)
-  add_subdirectory(include/fuse-mlir/Dialect)
+  add_subdirectory(include/fuse-mlir)
 endif()
 
 add_subdirectory(lib)

@@ -12,3 +12,7 @@ endfunction()
 
 add_subdirectory(Runtime)
 add_subdirectory(Sim)
+
+if(FUSE_BUILD_COMPILER)
+  configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+endif()

@@ -1,1 +1,5 @@
 add_subdirectory(fuse-run)
+
+if(FUSE_BUILD_COMPILER)
+  add_subdirectory(fuse-opt)
+endif()

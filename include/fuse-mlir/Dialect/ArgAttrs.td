@@ -1,0 +1,176 @@
+//===- ArgAttrs.td - FuseArg and RefLayout -----------------*- tablegen -*-===//
+//
+// A FuseArg names where a block-level value lives; a RefLayout gives the order
+// in which a block walks its elements. Both nest freely here. What may wrap
+// what is checked by the ops, which have a location to report.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_DIALECT_ARGATTRS_TD
+#define FUSE_DIALECT_ARGATTRS_TD
+
+include "fuse-mlir/Dialect/FuseDialect.td"
+include "mlir/IR/EnumAttr.td"
+
+def Fuse_LayoutHint : I32Enum<"LayoutHint",
+    "how an argument's memory order relates to the block's ref layout", [
+      I32EnumCase<"Unknown", 0, "unknown">,
+      I32EnumCase<"SameAsRef", 1, "same_as_ref">,
+      I32EnumCase<"IsRef", 2, "is_ref">]> {
+  let cppNamespace = "::mlir::fuse";
+}
+
+def Fuse_FuseArg : AttrInterface<"FuseArg"> {
+  let cppNamespace = "::mlir::fuse";
+  let description = "Names where a block-level value lives.";
+  let methods = [
+    InterfaceMethod<"The kind with its article, for diagnostics.",
+                    "::llvm::StringRef", "describeKind">
+  ];
+}
+
+def Fuse_RefLayout : AttrInterface<"RefLayout"> {
+  let cppNamespace = "::mlir::fuse";
+  let description = "The order in which a block walks its elements.";
+}
+
+class Fuse_ArgAttr<string name, string mnemonic, string kind>
+    : Fuse_Attr<name, mnemonic, [Fuse_FuseArg]> {
+  let extraClassDeclaration =
+      "::llvm::StringRef describeKind() const { return \"" # kind # "\"; }";
+}
+
+class Fuse_BufferArgAttr<string name, string mnemonic>
+    : Fuse_ArgAttr<name, mnemonic, "an " # mnemonic> {
+  let parameters = (ins "unsigned":$position,
+      DefaultValuedParameter<"LayoutHint", "LayoutHint::Unknown">:$hint);
+  let builders = [AttrBuilder<(ins "unsigned":$position), [{
+    return $_get($_ctxt, position, LayoutHint::Unknown);
+  }]>];
+  let assemblyFormat = "`<` $position (`,` $hint^)? `>`";
+}
+
+class Fuse_PositionArgAttr<string name, string mnemonic, string kind>
+    : Fuse_ArgAttr<name, mnemonic, kind> {
+  let parameters = (ins "unsigned":$position);
+  let assemblyFormat = "`<` $position `>`";
+}
+
+def Fuse_InputAttr : Fuse_BufferArgAttr<"Input", "input"> {
+  let summary = "One of the kernel's inputs";
+  let description = [{
+    `#fuse.input<0>`, or with a hint: `is_ref` if it is the block's concrete
+    ref layout, `same_as_ref` if it has that layout's shape and memory order.
+  }];
+}
+
+def Fuse_OutputAttr : Fuse_BufferArgAttr<"Output", "output"> {
+  let summary = "One of the kernel's outputs";
+  let description = "`#fuse.output<0>`, with the same hints as an input.";
+}
+
+def Fuse_LocalAttr : Fuse_PositionArgAttr<"Local", "local", "a local"> {
+  let summary = "A value passed between steps, never through global memory";
+  let description = [{
+    `#fuse.local<0>` is written once, by one step, which gives it its shape and
+    element type.
+  }];
+}
+
+def Fuse_ScalarAttr : Fuse_PositionArgAttr<"Scalar", "scalar", "a scalar"> {
+  let summary = "One of the kernel's scalars";
+}
+
+def Fuse_ScalarShapeAttr
+    : Fuse_PositionArgAttr<"ScalarShape", "scalar_shape", "a scalar shape"> {
+  let summary = "One of the kernel's sizes, an `index`";
+}
+
+def Fuse_LiteralAttr : Fuse_ArgAttr<"Literal", "literal", "a literal"> {
+  let summary = "A constant, as in `#fuse.literal<0.5 : f32>`";
+  let parameters = (ins "::mlir::TypedAttr":$value);
+  let assemblyFormat = "`<` $value `>`";
+}
+
+def Fuse_ReshapedAttr
+    : Fuse_ArgAttr<"Reshaped", "reshaped", "a reshaped view"> {
+  let summary = "An input's elements, in row-major order, under another shape";
+  let description = [{
+    `#fuse.reshaped<#fuse.input<0>, [#fuse.scalar_shape<0>, 64]>`. Each size is
+    an integer or a scalar shape.
+  }];
+  let parameters = (ins "FuseArg":$source, "::mlir::ArrayAttr":$shape);
+  let assemblyFormat = "`<` $source `,` $shape `>`";
+}
+
+def Fuse_SwapDimsAttr
+    : Fuse_ArgAttr<"SwapDims", "swap_dims", "a swapped view"> {
+  let summary = "An input with two dimensions exchanged";
+  let description = "`#fuse.swap_dims<#fuse.input<0>, 0, 1>`";
+  let parameters = (ins "FuseArg":$source, "unsigned":$first,
+                        "unsigned":$second);
+  let assemblyFormat = "`<` $source `,` $first `,` $second `>`";
+}
+
+def Fuse_QuantizedAttr : Fuse_Attr<"Quantized", "quantized"> {
+  let summary = "A matmul operand stored as small integers and scales";
+  let description = [{
+    `data` holds signed values of `bits` bits (8, 4 or 2), packed into 32-bit
+    words along `packed_dim` with the first in the low bits. `scales` holds one
+    factor for each `block` of values, or a single one if there is no `block`.
+
+    ```mlir
+    #fuse.quantized<#fuse.input<1>, scales = #fuse.input<2>, bits = 4,
+                    packed_dim = 0, block = [32, 1]>
+    ```
+  }];
+  let parameters = (ins "FuseArg":$data, "FuseArg":$scales, "unsigned":$bits,
+                        "unsigned":$packedDim,
+                        OptionalArrayRefParameter<"int64_t">:$block);
+  let assemblyFormat = [{
+    `<` $data `,` `scales` `=` $scales `,` `bits` `=` $bits `,`
+    `packed_dim` `=` $packedDim (`,` `block` `=` ` ` `[` $block^ `]`)? `>`
+  }];
+}
+
+def Fuse_ConcreteAttr : Fuse_Attr<"Concrete", "concrete", [Fuse_RefLayout]> {
+  let summary = "Walk in the memory order of one input or output";
+  let description = "`#fuse.concrete<#fuse.input<0>>`";
+  let parameters = (ins "FuseArg":$arg);
+  let assemblyFormat = "`<` $arg `>`";
+}
+
+def Fuse_VirtualAttr : Fuse_Attr<"Virtual", "virtual", [Fuse_RefLayout]> {
+  let summary = "Walk a shape in row-major order, whatever memory does";
+  let description = [{
+    The shape is that of an input, of a reshaped or swapped view, or a list of
+    integers and scalar shapes:
+
+    ```mlir
+    #fuse.virtual<#fuse.swap_dims<#fuse.input<0>, 0, 1>>
+    #fuse.virtual<[#fuse.scalar_shape<0>, 64]>
+    ```
+  }];
+  let parameters = (ins "::mlir::Attribute":$shape);
+  let assemblyFormat = "`<` $shape `>`";
+}
+
+def Fuse_AnyFuseArg
+    : Attr<CPred<"::llvm::isa<::mlir::fuse::FuseArg>($_self)">, "a FuseArg"> {
+  let storageType = "::mlir::fuse::FuseArg";
+  let returnType = storageType;
+  let convertFromStorage = "$_self";
+}
+
+def Fuse_FuseArgList
+    : TypedArrayAttrBase<Fuse_AnyFuseArg, "a list of FuseArgs">;
+
+def Fuse_AnyRefLayout
+    : Attr<CPred<"::llvm::isa<::mlir::fuse::RefLayout>($_self)">,
+           "a RefLayout"> {
+  let storageType = "::mlir::fuse::RefLayout";
+  let returnType = storageType;
+  let convertFromStorage = "$_self";
+}
+
+#endif // FUSE_DIALECT_ARGATTRS_TD

@@ -1,0 +1,10 @@
+//===- FuseDialect.h - The fuse dialect -------------------------*- C++ -*-===//
+
+#ifndef FUSE_DIALECT_FUSEDIALECT_H
+#define FUSE_DIALECT_FUSEDIALECT_H
+
+#include "mlir/IR/Dialect.h"
+
+#include "fuse-mlir/Dialect/FuseDialect.h.inc"
+
+#endif // FUSE_DIALECT_FUSEDIALECT_H

@@ -1,0 +1,7 @@
+add_fuse_library(FuseDialect
+  Bytecode.cpp
+  FuseAttrs.cpp
+  FuseDialect.cpp
+  KernelOps.cpp
+  LaunchOp.cpp
+)

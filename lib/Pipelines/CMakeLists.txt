@@ -1,0 +1,6 @@
+add_fuse_library(FusePipelines
+  Registration.cpp
+
+  LINK
+  FuseDialect
+)

@@ -1,0 +1,25 @@
+# ruff: noqa: F821  (lit supplies `config`)
+import os
+from pathlib import Path
+
+import lit.formats
+
+config.name = "fuse"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+# Programs in these folders are data for other tests.
+config.excludes = ["Inputs", "Workloads"]
+config.test_source_root = str(Path(__file__).parent)
+config.test_exec_root = str(Path(config.fuse_build_dir, "test"))
+
+config.environment["CUDA_HOME"] = config.cuda_home
+config.environment["PATH"] = os.pathsep.join(
+    [
+        str(Path(config.fuse_build_dir, "bin")),
+        config.llvm_tools_dir,
+        config.environment["PATH"],
+    ]
+)
+config.substitutions.append(
+    ("%examples", str(Path(__file__).parent.parent / "docs" / "examples"))
+)

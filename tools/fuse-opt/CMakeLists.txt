@@ -1,0 +1,1 @@
+add_fuse_tool(fuse-opt fuse-opt.cpp LINK FusePipelines)
