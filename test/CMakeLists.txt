@@ -15,4 +15,5 @@ add_subdirectory(Sim)
 
 if(FUSE_BUILD_COMPILER)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+  add_subdirectory(Layout)
 endif()

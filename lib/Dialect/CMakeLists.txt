@@ -4,4 +4,9 @@ add_fuse_library(FuseDialect
   FuseDialect.cpp
   KernelOps.cpp
   LaunchOp.cpp
+  LayoutAttrs.cpp
+  LayoutSyntax.cpp
+
+  LINK
+  FuseLayout
 )

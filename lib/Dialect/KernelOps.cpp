@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Dialect/KernelOps.h"
 
+#include "fuse-mlir/Dialect/LayoutAttrs.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/Interfaces/FunctionImplementation.h"
 
@@ -239,7 +240,8 @@ LogicalResult TileKernelOp::verify() {
     if (failed(verifyType(*this, "argument " + Twine(i), type)))
       return failure();
   }
-  return success();
+  // Before the ops inside, whose verifiers compute with layouts.
+  return verifyLayoutsInScope(*this, getWarps());
 }
 
 LogicalResult TileKernelOp::verifyRegions() {

@@ -4,6 +4,7 @@
 #define FUSE_DIALECT_FUSEATTRS_H
 
 #include "fuse-mlir/Dialect/FuseDialect.h"
+#include "fuse-mlir/Layout/Tiling.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/TensorEncoding.h"

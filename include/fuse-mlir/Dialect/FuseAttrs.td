@@ -4,5 +4,6 @@
 #define FUSE_DIALECT_FUSEATTRS_TD
 
 include "fuse-mlir/Dialect/ArgAttrs.td"
+include "fuse-mlir/Dialect/LayoutAttrs.td"
 
 #endif // FUSE_DIALECT_FUSEATTRS_TD
