@@ -12,7 +12,7 @@ add_fuse_tablegen(FuseAttrs.td
   FuseAttrs.h.inc "-gen-attrdef-decls -attrdefs-dialect=fuse"
   FuseAttrs.cpp.inc "-gen-attrdef-defs -attrdefs-dialect=fuse")
 
-foreach(family KernelOps BlockOps)
+foreach(family KernelOps BlockOps TileOps)
   add_fuse_tablegen(${family}.td ${family}.h.inc -gen-op-decls
                                  ${family}.cpp.inc -gen-op-defs)
 endforeach()
