@@ -20,6 +20,4 @@ config.environment["PATH"] = os.pathsep.join(
         config.environment["PATH"],
     ]
 )
-config.substitutions.append(
-    ("%examples", str(Path(__file__).parent.parent / "docs" / "examples"))
-)
+config.substitutions.append(("%examples", str(Path(__file__).parent.parent / "docs" / "examples")))
