@@ -83,6 +83,17 @@ target_precompile_headers(FuseUpstream PRIVATE
   <mlir/Transforms/DialectConversion.h>
   <mlir/Transforms/GreedyPatternRewriteDriver.h>)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  # Two things would tie ccache's entries to one checkout: the absolute path of
+  # a redundant -include, and the paths inside the precompiled header. Drop the
+  # first, and have ccache hash a description in place of the second.
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+  get_target_property(headers FuseUpstream PRECOMPILE_HEADERS)
+  file(TIMESTAMP "${MLIR_DIR}/MLIRConfig.cmake" mlir_stamp UTC)
+  file(CONFIGURE OUTPUT CMakeFiles/FuseUpstream.dir/cmake_pch.hxx.pch.sum
+       CONTENT "${LLVM_PACKAGE_VERSION} ${mlir_stamp} ${headers}")
+endif()
+
 function(fuse_use_upstream target)
   target_link_libraries(${target} PUBLIC FuseUpstream)
   target_precompile_headers(${target} REUSE_FROM FuseUpstream)

@@ -10,6 +10,8 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter)
+# libstdc++ 12 calls functions that it has deprecated, and clang 22 says so.
+add_compile_options(-U__DEPRECATED)
 if(NOT CMAKE_BUILD_TYPE)
   # Optimised, with assertions.
   add_compile_options(-O2)

@@ -16,9 +16,10 @@ endif()
 
 find_program(FUSE_CCACHE ccache)
 if(FUSE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  # Without this sloppiness ccache skips files that use a precompiled header.
+  # Paths relative to the checkout let another checkout reuse the objects.
+  # Without the sloppiness ccache skips files that use a precompiled header.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      "${CMAKE_COMMAND}" -E env
+      env "CCACHE_BASEDIR=${CMAKE_SOURCE_DIR}" CCACHE_PCH_EXTSUM=1
       "CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime"
       "${FUSE_CCACHE}")
 endif()
