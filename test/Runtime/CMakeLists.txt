@@ -1,0 +1,18 @@
+add_library(FuseFakeDriver SHARED Inputs/FakeDriver.cpp)
+target_link_libraries(FuseFakeDriver PUBLIC FuseCudaHeaders)
+target_compile_definitions(FuseFakeDriver INTERFACE
+                           FUSE_FAKE_DRIVER="$<TARGET_FILE:FuseFakeDriver>")
+
+add_library(FuseTestLibrary SHARED Inputs/TestLibrary.cpp)
+target_link_libraries(FuseTestLibrary PUBLIC FuseRuntime)
+
+set_target_properties(FuseFakeDriver FuseTestLibrary PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+add_fuse_unittest(RuntimeTest ArgumentsTest.cpp DriverTest.cpp
+                  LINK FuseFakeDriver FuseTestLibrary)
+
+add_executable(runtime-call CallBenchmark.cpp)
+target_link_libraries(runtime-call PRIVATE FuseFakeDriver FuseTestLibrary)
+set_target_properties(runtime-call PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                              "${PROJECT_BINARY_DIR}/benchmarks")

@@ -1,0 +1,160 @@
+//===- FakeDriver.cpp - A driver that records and fails -------------------===//
+
+#include "FakeDriver.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+
+using test::FakeDriver;
+
+static thread_local CUcontext currentContext;
+
+FakeDriver &FakeDriver::get() {
+  static FakeDriver driver;
+  return driver;
+}
+
+CUcontext FakeDriver::enterNewContext() {
+  static std::atomic<uintptr_t> last = 1;
+  return currentContext = reinterpret_cast<CUcontext>(++last);
+}
+
+void FakeDriver::clear() {
+  calls.clear();
+  failingCall = -1;
+}
+
+/// Records a call, and performs `effect` unless it is the one to fail.
+static CUresult record(const std::string &call, int newResources, auto effect) {
+  FakeDriver &driver = FakeDriver::get();
+  std::scoped_lock lock(driver.mutex);
+  driver.calls.push_back(call);
+  if (driver.calls.size() - 1 == driver.failingCall)
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  driver.liveResources += newResources;
+  effect();
+  return CUDA_SUCCESS;
+}
+
+static CUresult recordOn(CUstream stream, const char *call, auto effect) {
+  if (!FakeDriver::get().keepsCalls)
+    return CUDA_SUCCESS;
+  auto number = reinterpret_cast<uintptr_t>(stream);
+  return record(call + (" stream " + std::to_string(number)), 0, effect);
+}
+
+template <typename T>
+static CUresult answer(T *result, std::type_identity_t<T> value) {
+  *result = value;
+  return CUDA_SUCCESS;
+}
+
+static void *toHost(CUdeviceptr address) {
+  return reinterpret_cast<void *>(address);
+}
+
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+
+CUresult cuGetErrorName(CUresult error, const char **name) {
+  return answer(name, error == CUDA_ERROR_OUT_OF_MEMORY
+                          ? "CUDA_ERROR_OUT_OF_MEMORY"
+                          : "CUDA_ERROR_OTHER");
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+  return answer(device, ordinal);
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice) {
+  std::strncpy(name, "Fake GPU", size);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice) {
+  return answer(value,
+                which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8 : 6);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
+  return answer(context, reinterpret_cast<CUcontext>(1));
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context) {
+  return answer(context, currentContext);
+}
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  return answer(&currentContext, context);
+}
+
+CUresult cuCtxGetDevice(CUdevice *device) { return answer(device, 0); }
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+  bool isCubin = *static_cast<const char *>(image) == '\177';
+  if (isCubin && !FakeDriver::get().acceptsCubins)
+    return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  return record(isCubin ? "cuModuleLoadData cubin" : "cuModuleLoadData PTX", 1,
+                [&] { *module = reinterpret_cast<CUmodule>(1); });
+}
+
+CUresult cuModuleUnload(CUmodule) {
+  return record("cuModuleUnload", -1, [] {});
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule, const char *) {
+  return record("cuModuleGetFunction", 0,
+                [&] { *function = reinterpret_cast<CUfunction>(1); });
+}
+
+CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute, int value) {
+  return record("cuFuncSetAttribute " + std::to_string(value), 0, [] {});
+}
+
+CUresult cuLaunchKernel(CUfunction, unsigned, unsigned, unsigned, unsigned,
+                        unsigned, unsigned, unsigned, CUstream stream, void **,
+                        void **) {
+  return recordOn(stream, "cuLaunchKernel", [] {});
+}
+
+CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
+  return record("cuMemAlloc", 1, [&] {
+    *address = reinterpret_cast<CUdeviceptr>(std::calloc(bytes, 1));
+  });
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  return record("cuMemFree", -1, [&] { std::free(toHost(address)); });
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
+  return record("cuMemcpyHtoD", 0,
+                [&] { std::memcpy(toHost(to), from, bytes); });
+}
+
+CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
+  return record("cuMemcpyDtoH", 0,
+                [&] { std::memcpy(to, toHost(from), bytes); });
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes,
+                           CUstream stream) {
+  return recordOn(stream, "cuMemcpyDtoHAsync",
+                  [&] { std::memcpy(to, toHost(from), bytes); });
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                       CUstream stream) {
+  return recordOn(stream, "cuMemcpyAsync",
+                  [&] { std::memcpy(toHost(to), toHost(from), bytes); });
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count,
+                         CUstream stream) {
+  return recordOn(stream, "cuMemsetD8Async",
+                  [&] { std::memset(toHost(to), value, count); });
+}
+
+CUresult cuStreamSynchronize(CUstream stream) {
+  return recordOn(stream, "cuStreamSynchronize", [] {});
+}
