@@ -1,6 +1,13 @@
 add_fuse_library(FuseLayout
   Algebra.cpp
+  Arrangement.cpp
+  Assignment.cpp
+  Atoms.cpp
+  CastRoute.cpp
+  ExchangePlan.cpp
   HardwareLayouts.cpp
   Layout.cpp
+  SharedPlan.cpp
+  Solver.cpp
   Tiling.cpp
 )

@@ -1,5 +1,7 @@
 add_fuse_unittest(LayoutTests
   AlgebraTest.cpp
+  CastPlanTest.cpp
+  PlanRunner.cpp
   TablesTest.cpp
 
   LINK
