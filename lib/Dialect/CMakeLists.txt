@@ -1,9 +1,12 @@
 add_fuse_library(FuseDialect
+  ArgTable.cpp
+  BlockOps.cpp
   Bytecode.cpp
   FuseAttrs.cpp
   FuseDialect.cpp
   InlineOp.cpp
   KernelOps.cpp
+  KernelVerifier.cpp
   LaunchOp.cpp
   LayoutAttrs.cpp
   LayoutSyntax.cpp

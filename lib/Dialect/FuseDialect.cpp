@@ -15,5 +15,6 @@ void FuseDialect::initialize() {
   registerAttributes();
   registerKernelOps();
   registerTileOps();
+  registerBlockOps();
   registerBytecodeInterface();
 }

@@ -171,8 +171,6 @@ LogicalResult KernelOp::verify() {
   return success();
 }
 
-LogicalResult KernelOp::verifyRegions() { return success(); }
-
 //===----------------------------------------------------------------------===//
 // TileKernelOp
 //===----------------------------------------------------------------------===//

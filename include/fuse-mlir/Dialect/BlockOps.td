@@ -65,6 +65,12 @@ def Fuse_BlockOp : Fuse_StepOp<"block",
     (`ref_layout` $ref_layout^)? (`width` $width^)? attr-dict-with-keyword
     $region
   }];
+
+  let extraClassDeclaration = [{
+    /// The arguments, or the list of sizes, whose shapes broadcast to the
+    /// extents when those are left out.
+    SmallVector<Attribute> getDefaultShapeSources();
+  }];
 }
 
 def Fuse_IndexOp : Fuse_Op<"index", [Pure]> {
@@ -106,7 +112,9 @@ def Fuse_WriteOp : Fuse_Op<"write",
   let summary = "Write one element of an output, or define a local";
   let description = [{
     Without a map, the destination has the block's shape. A map places the block
-    within an output, and must send no two points to one element.
+    within an output. Several writes may share an output if all have maps, but
+    no element may be written twice. After a write without a map, an output can
+    be read back like a local.
 
     ```mlir
     fuse.write %y, #fuse.output<0> at affine_map<(i, j) -> (j, i)> : f32
@@ -175,7 +183,7 @@ def Fuse_MatmulOp : Fuse_StepOp<"matmul"> {
                        OptionalAttr<Fuse_AnyFuseArg>:$acc,
                        Fuse_AnyFuseArg:$dest, TypeAttr:$element_type);
   let assemblyFormat = [{
-    $lhs `,` $rhs (`acc` $acc^)? `->` custom<Arg>($dest) attr-dict
+    $lhs `,` $rhs (`acc` $acc^)? `->` $dest attr-dict
     `:` $element_type
   }];
 }
