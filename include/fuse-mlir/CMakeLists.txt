@@ -1,1 +1,3 @@
 add_subdirectory(Dialect)
+add_subdirectory(Analysis/Layouts)
+add_subdirectory(Transforms/Layouts)

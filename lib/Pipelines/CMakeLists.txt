@@ -3,4 +3,5 @@ add_fuse_library(FusePipelines
 
   LINK
   FuseDialect
+  FuseLayoutTransforms
 )

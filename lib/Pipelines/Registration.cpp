@@ -3,6 +3,7 @@
 #include "fuse-mlir/Pipelines/Registration.h"
 
 #include "fuse-mlir/Dialect/FuseDialect.h"
+#include "fuse-mlir/Transforms/Layouts/Passes.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 
@@ -12,4 +13,4 @@ void mlir::fuse::registerDialects(DialectRegistry &registry) {
   registerAllExtensions(registry);
 }
 
-void mlir::fuse::registerPasses() {}
+void mlir::fuse::registerPasses() { registerFuseLayoutsPasses(); }

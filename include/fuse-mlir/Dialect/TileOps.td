@@ -8,6 +8,7 @@
 #ifndef FUSE_DIALECT_TILEOPS_TD
 #define FUSE_DIALECT_TILEOPS_TD
 
+include "fuse-mlir/Dialect/LayoutConflictOp.td"
 include "fuse-mlir/Dialect/TileShapeOps.td"
 include "fuse-mlir/Dialect/TileMemoryOps.td"
 include "fuse-mlir/Dialect/TileRegionOps.td"

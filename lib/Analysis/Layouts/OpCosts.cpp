@@ -1,0 +1,187 @@
+//===- OpCosts.cpp - Accesses, arithmetic and reductions ------------------===//
+//
+// Replication has no cost of its own. It shows as more slots in each thread,
+// and so as more of every instruction.
+//
+//===----------------------------------------------------------------------===//
+
+#include "OpCosts.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+static constexpr int64_t kSectorBytes = 32;
+static constexpr int64_t kLineBytes = 128;
+
+/// A division or a math function, which is a sequence of instructions.
+static constexpr Cost kSlowOpCost = 8 * kInstructionCost;
+
+//===----------------------------------------------------------------------===//
+// Accesses
+//===----------------------------------------------------------------------===//
+
+AccessPattern::AccessPattern(RankedTensorType tile)
+    : shape(tile.getShape()),
+      elementBytes(getStorageBytes(tile.getElementType())),
+      strides(tile.getRank()) {}
+
+void AccessPattern::addDistantDims() {
+  int64_t extent = 1;
+  for (int64_t dim : order)
+    extent += (shape[dim] - 1) * strides[dim];
+  // The longest first: in a transposition, that is the other side's lanes.
+  auto distant = llvm::filter_to_vector(
+      llvm::reverse(llvm::seq<int64_t>(shape.size())),
+      [&](int64_t dim) { return !llvm::is_contained(order, dim); });
+  llvm::stable_sort(distant,
+                    [&](int64_t a, int64_t b) { return shape[a] > shape[b]; });
+  for (int64_t dim : distant) {
+    order.push_back(dim);
+    strides[dim] = llvm::alignTo(extent, kLineBytes);
+    extent = strides[dim] * shape[dim];
+  }
+}
+
+AccessPattern AccessPattern::forWindow(RankedTensorType tile, MemRefType buffer,
+                                       int64_t alignment) {
+  AccessPattern pattern(tile);
+  auto [bufferStrides, offset] = buffer.getStridesAndOffset();
+  ArrayRef<int64_t> strides = ArrayRef(bufferStrides).take_back(tile.getRank());
+  // Rows that are a line or more apart cost the same however far that is.
+  for (int64_t dim : llvm::reverse(llvm::seq(tile.getRank()))) {
+    if (strides[dim] > 0 && strides[dim] < kLineBytes &&
+        pattern.shape[dim] > 1) {
+      pattern.order.push_back(dim);
+      pattern.strides[dim] = strides[dim];
+    }
+  }
+  llvm::stable_sort(pattern.order, [&](int64_t a, int64_t b) {
+    return strides[a] < strides[b];
+  });
+
+  if (!pattern.order.empty() && strides[pattern.order.front()] == 1) {
+    int64_t width = kWidestAccessBytes / pattern.elementBytes;
+    int64_t known = width;
+    for (int64_t step :
+         llvm::concat<int64_t>(bufferStrides, MutableArrayRef(offset)))
+      if (step != 1)
+        known = std::gcd(known, ShapedType::isDynamic(step) ? 1 : step);
+    known = std::max(known, alignment / pattern.elementBytes);
+    pattern.width = std::min(width, known);
+  }
+  pattern.addDistantDims();
+  return pattern;
+}
+
+AccessPattern AccessPattern::forRuns(RankedTensorType tile,
+                                     std::optional<int64_t> runDim,
+                                     int64_t alignment,
+                                     ArrayRef<int64_t> order) {
+  AccessPattern pattern(tile);
+  if (runDim) {
+    pattern.order.push_back(*runDim);
+    pattern.width =
+        std::clamp(alignment, pattern.elementBytes, kWidestAccessBytes) /
+        pattern.elementBytes;
+  }
+  llvm::copy_if(order, std::back_inserter(pattern.order),
+                [&](int64_t dim) { return dim != runDim; });
+  int64_t stride = 1;
+  for (int64_t dim : pattern.order)
+    pattern.strides[dim] = std::exchange(stride, stride * pattern.shape[dim]);
+  pattern.addDistantDims();
+  return pattern;
+}
+
+SmallVector<Layout, 0> AccessPattern::propose(int64_t numWarps) const {
+  SmallVector<int64_t> runs(shape.size(), 1);
+  if (width > 1)
+    runs[order.front()] = std::gcd(width, shape[order.front()]);
+  auto farFirst = llvm::to_vector(llvm::reverse(order));
+  return {Layout::getBlocked(shape, numWarps, runs, order, order),
+          Layout::getBlocked(shape, numWarps, runs, order, farFirst)};
+}
+
+Cost AccessPattern::getCost(const Layout &layout) const {
+  std::array<int64_t, kLanesPerWarp> addresses{};
+  for (auto [lane, address] : llvm::enumerate(addresses)) {
+    int64_t element = layout.getThreadOffset(lane);
+    for (size_t dim = shape.size(); dim-- > 0; element /= shape[dim])
+      address += element % shape[dim] * strides[dim] * elementBytes;
+  }
+  llvm::sort(addresses);
+  int64_t sectors = 1, lines = 1;
+  for (auto [last, next] : llvm::zip(addresses, llvm::drop_begin(addresses))) {
+    sectors += last / kSectorBytes != next / kSectorBytes;
+    lines += last / kLineBytes != next / kLineBytes;
+  }
+
+  // Of the warps that hold the same elements, one goes to memory for them.
+  int64_t copies = 1;
+  for (const Digit &digit : layout.getDigits(Owner::Warp))
+    copies *= digit.isReplicated() ? digit.size : 1;
+  int64_t moved =
+      width > 1 ? std::gcd(width, layout.getRunLength(order.front())) : 1;
+  int64_t instructions = layout.getNumSlots() / moved;
+  return instructions * (kInstructionCost + lines * kWavefrontCost) +
+         instructions * sectors * kSectorCost / copies;
+}
+
+//===----------------------------------------------------------------------===//
+// Arithmetic
+//===----------------------------------------------------------------------===//
+
+Cost fuse::getScalarCost(Operation *op) {
+  Cost cost = 0;
+  op->walk([&](Operation *nested) {
+    if (nested->getNumRegions() > 0 ||
+        nested->hasTrait<OpTrait::IsTerminator>())
+      return;
+    bool isSlow = isa_and_present<math::MathDialect>(nested->getDialect()) ||
+                  isa<arith::DivFOp, arith::RemFOp, arith::DivSIOp,
+                      arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(nested);
+    cost += isSlow ? kSlowOpCost : kInstructionCost;
+  });
+  return cost;
+}
+
+Cost fuse::getReductionCost(MultiReduceOp op, const Layout &layout) {
+  bool keepsOrder = !op.getKind();
+  Cost combine = keepsOrder ? getScalarCost(op) : kInstructionCost;
+  int64_t words = 0;
+  for (Value source : op.getSources())
+    words += llvm::divideCeil(getStorageBytes(getElementTypeOrSelf(source)), 4);
+
+  // A kind empties the slots first. A combiner must take digits as they come.
+  auto digits =
+      llvm::filter_to_vector(layout.getDigits(), [&](const Digit &digit) {
+        return digit.dim == op.getDim();
+      });
+  llvm::sort(digits, [&](const Digit &a, const Digit &b) {
+    return keepsOrder
+               ? a.stride < b.stride
+               : std::tie(b.owner, a.stride) < std::tie(a.owner, b.stride);
+  });
+
+  Cost cost =
+      layout.getSpread(Owner::Warp, op.getDim()) > 1 ? 2 * kBarrierCost : 0;
+  int64_t live = layout.getNumSlots();
+  for (const Digit &digit : digits) {
+    if (digit.owner == Owner::Slot) {
+      cost += (live - live / digit.size) * combine;
+      live /= digit.size;
+    } else {
+      // Warps exchange through memory what lanes exchange by shuffles, and each
+      // stores its share first.
+      int64_t steps = llvm::Log2_64_Ceil(digit.size);
+      steps += digit.owner == Owner::Warp ? 2 : 0;
+      cost += live * steps * (words * kShuffleCost + combine);
+    }
+  }
+  return cost;
+}

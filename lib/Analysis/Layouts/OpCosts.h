@@ -1,0 +1,54 @@
+//===- OpCosts.h - What ops cost in a given layout --------------*- C++ -*-===//
+
+#ifndef FUSE_LIB_ANALYSIS_LAYOUTS_OPCOSTS_H
+#define FUSE_LIB_ANALYSIS_LAYOUTS_OPCOSTS_H
+
+#include "fuse-mlir/Dialect/TileOps.h"
+#include "fuse-mlir/Layout/Cost.h"
+
+namespace mlir::fuse {
+
+inline constexpr int64_t kWidestAccessBytes = 16;
+
+/// Where the elements of a tile lie in global memory, as far as an op tells.
+class AccessPattern {
+public:
+  /// For `fuse.load` and `fuse.store`.
+  static AccessPattern forWindow(RankedTensorType tile, MemRefType buffer,
+                                 int64_t alignment);
+  /// For `fuse.gather` and `fuse.scatter`.
+  static AccessPattern forRuns(RankedTensorType tile,
+                               std::optional<int64_t> runDim, int64_t alignment,
+                               ArrayRef<int64_t> order);
+
+  /// Layouts with the widest accesses and with lanes side by side. In one the
+  /// warps carry on from the lanes, and in one they start from the far end, so
+  /// that each has rows of its own.
+  SmallVector<Layout, 0> propose(int64_t numWarps) const;
+
+  /// Counts one warp's instructions, cache lines and sectors.
+  Cost getCost(const Layout &layout) const;
+
+private:
+  explicit AccessPattern(RankedTensorType tile);
+
+  /// Completes `order` and `strides` with dimensions that are far apart.
+  void addDistantDims();
+
+  ArrayRef<int64_t> shape;
+  int64_t elementBytes;
+  /// All dimensions, the fastest first.
+  SmallVector<int64_t> order;
+  SmallVector<int64_t> strides;
+  /// The elements along the fastest dimension that one access can move.
+  int64_t width = 1;
+};
+
+/// One element's share of an elementwise op, or of a region of scalar ops.
+Cost getScalarCost(Operation *op);
+
+Cost getReductionCost(MultiReduceOp op, const Layout &layout);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_ANALYSIS_LAYOUTS_OPCOSTS_H

@@ -1,0 +1,8 @@
+add_fuse_library(FuseLayoutTransforms
+  ApplyLayouts.cpp
+  InferLayouts.cpp
+  InsertLayoutCasts.cpp
+
+  LINK
+  FuseLayoutAnalysis
+)
