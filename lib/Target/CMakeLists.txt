@@ -1,0 +1,10 @@
+add_fuse_library(FuseTarget
+  Chip.cpp
+  CodeGen.cpp
+  EmitBinaries.cpp
+  Ptxas.cpp
+  Subprocess.cpp
+  Toolkit.cpp
+)
+set_property(SOURCE Toolkit.cpp
+             PROPERTY COMPILE_DEFINITIONS "FUSE_CUDA_HOME=\"${FUSE_CUDA_HOME}\"")

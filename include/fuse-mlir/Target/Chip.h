@@ -5,8 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef FUSE_MLIR_TARGET_CHIP_H
-#define FUSE_MLIR_TARGET_CHIP_H
+#ifndef FUSE_TARGET_CHIP_H
+#define FUSE_TARGET_CHIP_H
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/Support/LLVM.h"
@@ -84,4 +84,4 @@ const Chip *lookupChipOrError(StringRef name, Location loc);
 
 } // namespace mlir::fuse
 
-#endif // FUSE_MLIR_TARGET_CHIP_H
+#endif // FUSE_TARGET_CHIP_H
