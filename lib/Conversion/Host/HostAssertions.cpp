@@ -1,0 +1,90 @@
+//===- HostAssertions.cpp - From cf.assert to a returned status -----------===//
+
+#include "Assertions.h"
+
+#include "HostFunctions.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Transforms/DialectConversion.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+std::string fuse::describe(cf::AssertOp assertion) {
+  auto place = assertion.getLoc()->findInstanceOf<FileLineColLoc>();
+  if (!place)
+    return assertion.getMsg().str();
+  return llvm::formatv("{0}:{1}:{2}: {3}", place.getFilename().getValue(),
+                       place.getLine(), place.getColumn(), assertion.getMsg());
+}
+
+Block *FailureExit::getBlock() {
+  if (block)
+    return block;
+  Location loc = function.getLoc();
+  OpBuilder builder(function);
+  block = builder.createBlock(&function.getBody(), function.end(),
+                              builder.getI32Type(), loc);
+  SmallVector<Value> results = {block->getArgument(0)};
+  for (Type type : function.getResultTypes().drop_front())
+    results.push_back(
+        arith::ConstantOp::create(builder, loc, builder.getZeroAttr(type)));
+  func::ReturnOp::create(builder, loc, results);
+  return block;
+}
+
+void FailureExit::leaveUnless(Operation *op, Value isFine, Value status) {
+  Block *before = op->getBlock();
+  Block *after = before->splitBlock(op);
+  auto builder = OpBuilder::atBlockEnd(before);
+  cf::CondBranchOp::create(builder, op->getLoc(), isFine, after, ValueRange(),
+                           getBlock(), status);
+}
+
+/// Nothing can return from inside an `scf` op, so those around the assertions
+/// become branches.
+static LogicalResult flattenAround(ArrayRef<cf::AssertOp> assertions,
+                                   func::FuncOp function) {
+  DenseSet<Operation *> enclosing;
+  for (cf::AssertOp assertion : assertions)
+    for (Operation *op = assertion->getParentOp(); op != function;
+         op = op->getParentOp())
+      enclosing.insert(op);
+  if (enclosing.empty())
+    return success();
+
+  ConversionTarget target(*function.getContext());
+  target.markUnknownOpDynamicallyLegal(
+      [&](Operation *op) { return !enclosing.contains(op); });
+  RewritePatternSet patterns(function.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  ConversionConfig config;
+  config.foldingMode = DialectConversionFoldingMode::Never;
+  return applyPartialConversion(function, target, std::move(patterns), config);
+}
+
+LogicalResult
+FailureExit::lowerAssertions(SmallVectorImpl<std::string> &messages) {
+  SmallVector<cf::AssertOp> assertions;
+  walkHostCode(function, [&](Operation *op) {
+    if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
+      assertions.push_back(assertion);
+      messages.push_back(describe(assertion));
+    }
+  });
+  if (failed(flattenAround(assertions, function)))
+    return failure();
+
+  // Backwards, so that each split moves few ops.
+  int64_t status = messages.size();
+  for (cf::AssertOp assertion : llvm::reverse(assertions)) {
+    OpBuilder builder(assertion);
+    leaveUnless(assertion, assertion.getArg(),
+                arith::ConstantIntOp::create(builder, assertion.getLoc(),
+                                             status--, /*width=*/32));
+    assertion.erase();
+  }
+  return success();
+}
