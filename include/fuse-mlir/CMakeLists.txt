@@ -1,3 +1,5 @@
 add_subdirectory(Dialect)
 add_subdirectory(Analysis/Layouts)
 add_subdirectory(Transforms/Layouts)
+add_subdirectory(Conversion/Host)
+add_subdirectory(Target)

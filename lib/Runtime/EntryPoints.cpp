@@ -145,3 +145,27 @@ void *fuseGetConstant(const void *data, int64_t bytes) {
         Context::getCurrent().getConstant({data, bytes}));
   });
 }
+
+// A copy would wait for the host's memory to be read, and a graph would capture
+// its address. Setting memory needs neither.
+void fuseSetScalar(void *device, uint64_t bits, int64_t bytes, void *stream) {
+  unlessFailed([&] {
+    const Driver &driver = getBoundDriver();
+    CUdeviceptr to = toDevicePointer(device);
+    auto *queue = static_cast<CUstream>(stream);
+    if (bytes == 1)
+      driver.cuMemsetD8Async(to, uint8_t(bits), 1, queue);
+    else if (bytes == 2)
+      driver.cuMemsetD16Async(to, uint16_t(bits), 1, queue);
+    else
+      for (int64_t done = 0; done < bytes; done += 4)
+        driver.cuMemsetD32Async(to + done, uint32_t(bits >> (8 * done)), 1,
+                                queue);
+  });
+}
+
+void fuseSynchronize(void *stream) {
+  keepingFailure([&] {
+    getBoundDriver().cuStreamSynchronize(static_cast<CUstream>(stream));
+  });
+}

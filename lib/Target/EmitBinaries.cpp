@@ -34,6 +34,8 @@ namespace {
 struct Batch {
   SmallVector<gpu::GPUModuleOp> modules;
   SmallVector<LLVM::LLVMFuncOp> kernels;
+  /// What the kernels were called before.
+  SmallVector<StringAttr> sourceNames;
   size_t numOps = 0;
   std::string ptx;
   Cubin cubin;
@@ -109,6 +111,7 @@ static void renameKernels(ModuleOp root, MutableArrayRef<Batch> batches) {
     for (LLVM::LLVMFuncOp kernel : batch.kernels) {
       SymbolRefAttr old =
           refer(kernel->getParentOfType<gpu::GPUModuleOp>(), kernel);
+      batch.sourceNames.push_back(kernel.getNameAttr());
       kernel.setSymName(takeIdentifier(kernel.getName(), taken));
       renamed[old] = refer(batch.modules.front(), kernel);
     }
@@ -234,10 +237,11 @@ static std::string pack(Batch &batch) {
 
 static gpu::KernelTableAttr describeKernels(Batch &batch, Builder &builder) {
   SmallVector<gpu::KernelMetadataAttr> kernels;
-  for (LLVM::LLVMFuncOp kernel : batch.kernels) {
+  for (auto [kernel, name] : llvm::zip(batch.kernels, batch.sourceNames)) {
     KernelResources needs = batch.cubin.kernels.lookup(kernel.getName());
     NamedAttribute metadata[] = {
         {"registers", builder.getI64IntegerAttr(needs.registers)},
+        {"source_name", name},
         {"spill_bytes", builder.getI64IntegerAttr(needs.spillBytes)},
         {"stack_bytes", builder.getI64IntegerAttr(needs.stackBytes)}};
     kernels.push_back(gpu::KernelMetadataAttr::get(

@@ -214,6 +214,13 @@ FUSE_EXPORT const char *fuseLastError(void);
 /// The device copy, in this context, of the constant at host address `data`.
 FUSE_EXPORT void *fuseGetConstant(const void *data, int64_t bytes);
 
+/// Enqueues a store of the low `bytes` (1, 2, 4 or 8) of `bits` to the device.
+FUSE_EXPORT void fuseSetScalar(void *device, uint64_t bits, int64_t bytes,
+                               void *stream);
+
+/// Waits for a stream that stays in use, which upstream's `gpu.wait` cannot.
+FUSE_EXPORT void fuseSynchronize(void *stream);
+
 /// Records a failed `cf.assert` of code that has no status to return.
 FUSE_EXPORT void fuseFailAssertion(const char *message);
 

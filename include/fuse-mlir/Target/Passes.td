@@ -11,7 +11,7 @@ def EmitBinariesPass : Pass<"fuse-emit-binaries", "::mlir::ModuleOp"> {
     Takes each `gpu.module` that holds only LLVM and NVVM ops and has no target
     of its own, and replaces it by a `gpu.binary` whose one object is a
     `FuseModule`: cubin and PTX together. The object's kernel table gives the
-    `registers`, `spill_bytes` and `stack_bytes` of each kernel.
+    `source_name`, `registers`, `spill_bytes` and `stack_bytes` of each kernel.
 
     Starting ptxas costs more than assembling a small kernel, so neighbouring
     small modules share a binary. Binaries are compiled in parallel, and which

@@ -1,5 +1,4 @@
-//===- BufferPlan.h - Where each allocation of an entry point lies -*- C++
-//-*-===//
+//===- BufferPlan.h - Where the allocations lie -----------------*- C++ -*-===//
 //
 // One that is returned is the caller's buffer for that result. The others lie
 // in slots of the workspace, and those whose lives do not overlap share a slot:

@@ -1,5 +1,4 @@
-//===- Buffers.h - Which memrefs share memory, and when it is in use -*- C++
-//-*-===//
+//===- Buffers.h - Aliases and lifetimes of memrefs -------------*- C++ -*-===//
 
 #ifndef FUSE_LIB_CONVERSION_HOST_BUFFERS_H
 #define FUSE_LIB_CONVERSION_HOST_BUFFERS_H

@@ -1,5 +1,4 @@
-//===- EntryFunctions.h - The functions that an entry point becomes -*- C++
-//-*-===//
+//===- EntryFunctions.h - What an entry point becomes -----------*- C++ -*-===//
 //
 // Each is returned outside any module. EntryPoint.h gives their signatures.
 //

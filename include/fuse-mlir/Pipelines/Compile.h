@@ -1,0 +1,32 @@
+//===- Compile.h - From a module to a shared library ------------*- C++ -*-===//
+
+#ifndef FUSE_PIPELINES_COMPILE_H
+#define FUSE_PIPELINES_COMPILE_H
+
+#include "fuse-mlir/Pipelines/Pipelines.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace mlir::fuse {
+
+struct CompileOptions {
+  /// Its `standalone` and `onKernelCompiled` are set by the driver.
+  PipelineOptions pipeline;
+  /// The path of the library. The header lies beside it, ending in ".h".
+  std::string output;
+  /// The path of libfuse_runtime.so. The library looks for it beside itself,
+  /// and then there.
+  std::string runtime;
+  /// Receives a description of each kernel, if not null.
+  raw_ostream *report = nullptr;
+  /// Hears what the compiler is about to do, from one thread at a time.
+  std::function<void(StringRef)> onProgress;
+};
+
+/// Compiles every public function of `module`, which is used up. A failure goes
+/// to the context's diagnostic handler, and leaves no file changed but those
+/// that `saveTemps` asks for.
+LogicalResult compileToLibrary(ModuleOp module, const CompileOptions &options);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_PIPELINES_COMPILE_H

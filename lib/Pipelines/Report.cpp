@@ -1,0 +1,109 @@
+//===- Report.cpp - What was fused, and what it costs ---------------------===//
+
+#include "Report.h"
+
+#include "fuse-mlir/Dialect/KernelOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+
+#include <set>
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+Report::Report(ModuleOp module) {
+  for (auto kernel : module.getOps<TileKernelOp>())
+    kernels.insert({kernel.getSymNameAttr(),
+                    {kernel.getLoc(), kernel.getWarps(),
+                     kernel->getAttrOfType<DictionaryAttr>("fuse.report")}});
+}
+
+void Report::addResources(ModuleOp module) {
+  DenseMap<StringAttr, int64_t> sharedBytes;
+  module.walk([&](gpu::LaunchFuncOp launch) {
+    if (Value bytes = launch.getDynamicSharedMemorySize())
+      sharedBytes[launch.getKernelName()] =
+          getConstantIntValue(bytes).value_or(0);
+  });
+  for (auto binary : module.getOps<gpu::BinaryOp>()) {
+    auto object = cast<gpu::ObjectAttr>(binary.getObjects()[0]);
+    for (gpu::KernelMetadataAttr compiled : object.getKernels()) {
+      auto *kernel = kernels.find(compiled.getAttr<StringAttr>("source_name"));
+      if (kernel == kernels.end())
+        continue;
+      kernel->second.resources = compiled.getMetadata();
+      kernel->second.sharedBytes = sharedBytes.lookup(compiled.getName());
+    }
+  }
+}
+
+/// Such as "model.mlir:4-6, 9".
+static std::string describeLines(Location source) {
+  llvm::MapVector<StringAttr, std::set<unsigned>> files;
+  source->walk([&](Location loc) {
+    if (auto place = dyn_cast<FileLineColRange>(loc))
+      files[place.getFilename()].insert(place.getStartLine());
+    return WalkResult::advance();
+  });
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  llvm::ListSeparator betweenFiles("; ");
+  for (auto &[file, lines] : files) {
+    out << betweenFiles << llvm::sys::path::filename(file) << ':';
+    llvm::ListSeparator comma;
+    for (unsigned line : lines) {
+      if (!lines.contains(line - 1))
+        out << comma << line;
+      else if (!lines.contains(line + 1))
+        out << '-' << line;
+    }
+  }
+  return text;
+}
+
+static std::string describeRegisters(DictionaryAttr resources) {
+  if (!resources)
+    return "";
+  auto get = [&](StringRef key) {
+    return resources.getAs<IntegerAttr>(key).getInt();
+  };
+  std::string text = std::to_string(get("registers")) + ", ";
+  if (get("stack_bytes") == 0)
+    return text + "no spills";
+  return text + llvm::formatv("{0} bytes of spills in {1} of local memory",
+                              get("spill_bytes"), get("stack_bytes"))
+                    .str();
+}
+
+static StringRef getNote(DictionaryAttr notes, StringRef key) {
+  auto note = notes ? notes.getAs<StringAttr>(key) : nullptr;
+  return note ? note.getValue() : "";
+}
+
+void Report::print(raw_ostream &out, StringRef chip) const {
+  auto row = [&](StringRef label, StringRef text) {
+    // A note may have several lines.
+    for (StringRef line : llvm::split(text, '\n'))
+      if (!line.empty())
+        out << llvm::formatv("  {0,-10} {1}\n", std::exchange(label, ""), line);
+  };
+  DenseSet<StringRef> groups;
+  for (const auto &[name, kernel] : kernels) {
+    StringRef group = getNote(kernel.notes, "group");
+    groups.insert(group.empty() ? name.getValue() : group);
+    out << "kernel @" << name.getValue() << "\n";
+    row("group", group == name.getValue() ? "" : group);
+    row("source", describeLines(kernel.source));
+    for (StringRef key : {"ops", "schedule", "when", "bytes"})
+      row(key, getNote(kernel.notes, key));
+    row("threads", std::to_string(32 * kernel.warps));
+    row("registers", describeRegisters(kernel.resources));
+    row("shared", std::to_string(kernel.sharedBytes) + " bytes");
+    row("boundary", getNote(kernel.notes, "boundary"));
+    out << "\n";
+  }
+  out << groups.size() << " fused group(s) in " << kernels.size()
+      << " kernel(s) for " << chip << "\n";
+}

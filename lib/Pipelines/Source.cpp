@@ -1,0 +1,140 @@
+//===- Source.cpp - Reading a user's file ---------------------------------===//
+
+#include "fuse-mlir/Pipelines/Source.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+using llvm::MemoryBuffer;
+
+/// Real IR stays below a tenth of this.
+constexpr size_t maxNesting = 256;
+
+constexpr llvm::StringLiteral byteOrderMark = "\xEF\xBB\xBF";
+
+namespace {
+/// A buffer without its first bytes.
+class BufferTail final : public MemoryBuffer {
+public:
+  BufferTail(std::unique_ptr<MemoryBuffer> buffer, size_t skipped)
+      : whole(std::move(buffer)) {
+    init(whole->getBufferStart() + skipped, whole->getBufferEnd(),
+         /*RequiresNullTerminator=*/true);
+  }
+  StringRef getBufferIdentifier() const override {
+    return whole->getBufferIdentifier();
+  }
+  BufferKind getBufferKind() const override { return whole->getBufferKind(); }
+  void dontNeedIfMmap() override { whole->dontNeedIfMmap(); }
+
+private:
+  std::unique_ptr<MemoryBuffer> whole;
+};
+} // namespace
+
+/// Returns the position of the quote that closes the one at `open`. Weights are
+/// strings, so this has to be quick.
+static size_t skipString(StringRef text, size_t open) {
+  size_t close = open;
+  do
+    close = text.find('"', close + 1);
+  while (close != StringRef::npos &&
+         (close - text.find_last_not_of('\\', close - 1)) % 2 == 0);
+  // The parser stops at the end of the line too.
+  return std::min(close, text.take_front(close).find('\n', open));
+}
+
+/// Returns the position of the first bracket that is nested too deeply.
+static std::optional<size_t> findExcessiveNesting(StringRef text) {
+  std::string open;
+  for (size_t i = 0; i < text.size(); ++i) {
+    StringRef rest = text.substr(i);
+    char c = rest.front();
+    if (c == '"') {
+      i = std::min(skipString(text, i), text.size());
+    } else if (rest.starts_with("//")) {
+      i = std::min(text.find_first_of("\r\n", i), text.size());
+    } else if (rest.starts_with("->") || rest.starts_with("<=") ||
+               rest.starts_with(">=")) {
+      ++i;
+    } else if (c == '(' || c == '[' || c == '{' || c == '<') {
+      open.push_back(c);
+      if (open.size() > maxNesting)
+        return i;
+    } else if (!open.empty() && (c == '>' ? open.back() == '<'
+                                          : c == ')' || c == ']' || c == '}')) {
+      open.pop_back();
+    }
+  }
+  return std::nullopt;
+}
+
+llvm::Expected<std::unique_ptr<MemoryBuffer>> fuse::openSource(StringRef path) {
+  // Bytecode's constants are used where they lie, and may ask for alignment.
+  auto file = MemoryBuffer::getFileOrSTDIN(path, /*IsText=*/false,
+                                           /*RequiresNullTerminator=*/true,
+                                           llvm::Align(256));
+  if (!file)
+    return llvm::createStringError(
+        path + ": error: cannot read the file: " + file.getError().message());
+  std::unique_ptr<MemoryBuffer> buffer = std::move(*file);
+  if (isBytecode(*buffer))
+    return buffer;
+  if (buffer->getBuffer().starts_with(byteOrderMark))
+    buffer =
+        std::make_unique<BufferTail>(std::move(buffer), byteOrderMark.size());
+
+  StringRef text = buffer->getBuffer(), name = buffer->getBufferIdentifier();
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+    return llvm::createStringError(
+        name + ":1:1: error: the file is UTF-16; save it as UTF-8");
+  if (std::optional<size_t> position = findExcessiveNesting(text)) {
+    StringRef before = text.take_front(*position);
+    return llvm::createStringError(llvm::formatv(
+        "{0}:{1}:{2}: error: brackets are nested more than {3} deep", name,
+        before.count('\n') + 1, *position - before.rfind('\n'), maxNesting));
+  }
+  return buffer;
+}
+
+/// The parser forgets names, but an argument's location points at its name.
+static void nameArguments(func::FuncOp function, llvm::SourceMgr &sources) {
+  unsigned id = sources.getMainFileID();
+  const MemoryBuffer &buffer = *sources.getMemoryBuffer(id);
+  for (BlockArgument argument : function.getArguments()) {
+    auto place = dyn_cast<FileLineColLoc>(argument.getLoc());
+    if (!place || place.getFilename() != buffer.getBufferIdentifier())
+      continue;
+    const char *start =
+        sources.FindLocForLineAndColumn(id, place.getLine(), place.getColumn())
+            .getPointer();
+    if (!start || *start != '%')
+      continue;
+    StringRef name =
+        StringRef(start + 1, buffer.getBufferEnd() - start - 1)
+            .take_while([](char c) {
+              return llvm::isAlnum(c) || StringRef("$._-").contains(c);
+            });
+    argument.setLoc(
+        NameLoc::get(StringAttr::get(function.getContext(), name), place));
+  }
+}
+
+OwningOpRef<ModuleOp>
+fuse::parseSource(const std::shared_ptr<llvm::SourceMgr> &sources,
+                  MLIRContext &context) {
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  const MemoryBuffer *buffer =
+      sources->getMemoryBuffer(sources->getMainFileID());
+  if (!module || isBytecode(*buffer))
+    return module;
+  for (auto function : module->getOps<func::FuncOp>())
+    nameArguments(function, *sources);
+  // The text of weights is twice their size, and is not read again.
+  const_cast<MemoryBuffer *>(buffer)->dontNeedIfMmap();
+  return module;
+}
