@@ -1,1 +1,2 @@
 add_subdirectory(Layouts)
+add_fuse_library(FuseWindowAnalysis WindowAlignment.cpp LINK FuseDialect)

@@ -10,6 +10,7 @@ add_fuse_library(FuseDialect
   LaunchOp.cpp
   LayoutAttrs.cpp
   LayoutSyntax.cpp
+  SharedMemoryOps.cpp
   TileMemoryOps.cpp
   TileOps.cpp
   TileRegionOps.cpp

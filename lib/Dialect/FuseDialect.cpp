@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Dialect/FuseDialect.h"
 
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
@@ -10,7 +11,8 @@ using namespace mlir::fuse;
 #include "fuse-mlir/Dialect/FuseDialect.cpp.inc"
 
 void FuseDialect::initialize() {
-  // Reductions name their kind with an attribute of this dialect.
+  // Shared memory and the kinds of reduction are attributes of these dialects.
+  getContext()->loadDialect<gpu::GPUDialect>();
   getContext()->loadDialect<vector::VectorDialect>();
   registerAttributes();
   registerKernelOps();

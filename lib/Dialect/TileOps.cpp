@@ -41,6 +41,32 @@ bool fuse::layoutsAgree(Operation *op, Value a, Value b) {
          haveSameLayout(first, second, getLayoutWarps(op));
 }
 
+static bool lacksLayout(Type type) {
+  return isa<TensorType>(type) &&
+         !(isTile(type) &&
+           isLayoutAttr(cast<RankedTensorType>(type).getEncoding()));
+}
+
+LogicalResult fuse::requireLayouts(Operation *scope) {
+  WalkResult walk =
+      scope->walk([](Operation *op) {
+        SmallVector<Type> types(op->getResultTypes());
+        for (Region &region : op->getRegions())
+          llvm::append_range(types, region.getArgumentTypes());
+        const Type *culprit = llvm::find_if(types, lacksLayout);
+        if (culprit == types.end())
+          return WalkResult::advance();
+        InFlightDiagnostic error = op->emitOpError("defines ")
+                                   << *culprit
+                                   << ", which is not a tile with a layout";
+        if (isTile(*culprit))
+          error.attachNote()
+              << "run fuse-infer-layouts and fuse-insert-layout-casts first";
+        return WalkResult::interrupt();
+      });
+  return failure(walk.wasInterrupted());
+}
+
 static ParseResult parseKind(OpAsmParser &parser,
                              vector::CombiningKindAttr &kind) {
   if (failed(parser.parseOptionalLess()))

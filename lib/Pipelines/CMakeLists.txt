@@ -11,6 +11,7 @@ add_fuse_library(FusePipelines
 
   LINK
   FuseDialect
+  FuseToGPU
   FuseLayoutTransforms
   FuseHost
   FuseTarget

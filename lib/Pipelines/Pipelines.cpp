@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Pipelines/Pipelines.h"
 
+#include "fuse-mlir/Conversion/FuseToGPU/Passes.h"
 #include "fuse-mlir/Conversion/Host/Passes.h"
 #include "fuse-mlir/Transforms/Layouts/Passes.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
@@ -23,6 +24,7 @@ void fuse::buildHostStage(OpPassManager &passes,
 void fuse::buildBinaryStage(OpPassManager &passes,
                             const PipelineOptions &options) {
   buildLayoutPipeline(passes);
+  buildDeviceLoweringPipeline(passes, {options.chip, options.fastMath});
   passes.addPass(createAssignStreamPass());
   // Anything more than directives would make ptxas stop optimising.
   if (options.lineInfo)

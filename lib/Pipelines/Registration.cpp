@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Pipelines/Registration.h"
 
+#include "fuse-mlir/Conversion/FuseToGPU/Passes.h"
 #include "fuse-mlir/Conversion/Host/Passes.h"
 #include "fuse-mlir/Dialect/FuseDialect.h"
 #include "fuse-mlir/Pipelines/Pipelines.h"
@@ -31,4 +32,5 @@ void mlir::fuse::registerPasses() {
   registerFuseLayoutsPasses();
   registerFuseTargetPasses();
   registerFuseToCubinPipeline();
+  registerDeviceLowering();
 }

@@ -1,1 +1,2 @@
 add_subdirectory(Layouts)
+add_subdirectory(SharedMemory)

@@ -34,6 +34,12 @@ int64_t getLayoutWarps(Operation *op);
 /// in the scope of `op`.
 bool layoutsAgree(Operation *op, Value a, Value b);
 
+/// Fails with an error unless every tile in `scope` has a layout, as all passes
+/// after inference need.
+LogicalResult requireLayouts(Operation *scope);
+
+bool isSharedBuffer(MemRefType type);
+
 } // namespace mlir::fuse
 
 #define GET_OP_CLASSES

@@ -12,5 +12,6 @@ include "fuse-mlir/Dialect/LayoutConflictOp.td"
 include "fuse-mlir/Dialect/TileShapeOps.td"
 include "fuse-mlir/Dialect/TileMemoryOps.td"
 include "fuse-mlir/Dialect/TileRegionOps.td"
+include "fuse-mlir/Dialect/SharedMemoryOps.td"
 
 #endif // FUSE_DIALECT_TILEOPS_TD

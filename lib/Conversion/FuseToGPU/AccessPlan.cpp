@@ -1,0 +1,138 @@
+//===- AccessPlan.cpp - Moving all of a thread's slots --------------------===//
+//
+// Every run is first moved whole, under its predicate. Runs that are partly on
+// exist only at the edges of a buffer, so one branch skips the code for them.
+//
+//===----------------------------------------------------------------------===//
+
+#include "AccessPlan.h"
+
+#include "MemoryInstructions.h"
+#include "fuse-mlir/Dialect/KernelOps.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+/// The offsets that fit into an instruction of the hardware are below this.
+static constexpr int64_t immediateLimit = int64_t{1} << 23;
+
+/// Runs whose distances have the same base share a pointer. The constant that
+/// is split off is never negative, so the rest of a distance that fits its type
+/// fits too, and may be widened on its own whatever flags computed it.
+static SmallVector<Address> getAddresses(ThreadBuilder &builder,
+                                         const Buffer &buffer,
+                                         const AccessPlan &plan) {
+  int64_t bytes = getStorageBytes(buffer.getElementType());
+  auto getConstant = [&](const Run &run) {
+    return llvm::SignExtend64(run.distance.constant,
+                              plan.distanceType.getIntOrFloatBitWidth());
+  };
+  int64_t lowest = 0;
+  for (const Run &run : plan.runs)
+    lowest = std::min(lowest, getConstant(run));
+
+  DenseMap<Value, Value> pointers;
+  return llvm::map_to_vector(plan.runs, [&](const Run &run) {
+    int64_t immediate = (uint64_t(getConstant(run)) - uint64_t(lowest)) %
+                        (immediateLimit / bytes);
+    Value distance = builder.materialize(
+        builder.subtract(run.distance, {Value(), immediate}),
+        plan.distanceType);
+    Value &pointer = pointers[distance];
+    if (!pointer)
+      pointer = buffer.getAddress(builder, distance);
+    return Address{pointer, immediate * bytes};
+  });
+}
+
+static Value negate(ThreadBuilder &builder, Value predicate) {
+  return builder.binary<arith::XOrIOp>(
+      predicate, builder.constant(builder.getI1Type(), 1));
+}
+
+/// Whether some run is not wholly on. Null if none can be partly on.
+static Value mayHaveEdge(ThreadBuilder &builder, const AccessPlan &plan) {
+  if (!plan.buildMask)
+    return {};
+  Value all;
+  for (const Run &run : plan.runs)
+    all = builder.both(all, run.whole);
+  return all ? negate(builder, all) : Value();
+}
+
+/// Whether `slot` is on, though the wide access to its run did not happen.
+static Value isLeftOver(ThreadBuilder &builder, const AccessPlan &plan,
+                        const Run &run, int64_t slot) {
+  return builder.both(negate(builder, run.whole),
+                      plan.buildMask(builder, slot));
+}
+
+/// Completes the `words` of all runs with the elements of those partly on.
+static Slots loadEdges(ThreadBuilder &builder, const AccessPlan &plan,
+                       ArrayRef<Address> addresses, ValueRange words,
+                       Type element, bool readOnly) {
+  Slots elements = builder.unpackWords(words, element);
+  MutableArrayRef<Value> rest = elements;
+  Slots completed;
+  for (auto [run, address] : llvm::zip_equal(plan.runs, addresses)) {
+    for (auto [index, slot] : llvm::enumerate(run.slots)) {
+      if (!run.whole)
+        break;
+      Slots word =
+          loadWords(builder, address + index * getStorageBytes(element),
+                    element, 1, readOnly, isLeftOver(builder, plan, run, slot),
+                    builder.packWords(rest[index]));
+      rest[index] = builder.unpackWords(word, element).front();
+    }
+    llvm::append_range(completed,
+                       builder.packWords(rest.take_front(run.slots.size())));
+    rest = rest.drop_front(run.slots.size());
+  }
+  return completed;
+}
+
+Slots fuse::loadRuns(ThreadBuilder &builder, const Buffer &buffer,
+                     const AccessPlan &plan, Value fill, bool readOnly) {
+  Type element = buffer.getElementType();
+  int64_t length = plan.runs.front().slots.size();
+  Slots filled = fill ? builder.packWords(Slots(length, fill)) : Slots();
+  SmallVector<Address> addresses = getAddresses(builder, buffer, plan);
+  Slots words;
+  for (auto [run, address] : llvm::zip_equal(plan.runs, addresses))
+    llvm::append_range(words, loadWords(builder, address, element, length,
+                                        readOnly, run.whole, filled));
+  if (Value atEdge = mayHaveEdge(builder, plan))
+    words = builder.branch(atEdge, words, [&](ThreadBuilder &edge) {
+      return loadEdges(edge, plan, addresses, words, element, readOnly);
+    });
+
+  Slots elements = builder.unpackWords(words, element);
+  Slots slots(elements.size());
+  const Value *next = elements.begin();
+  for (const Run &run : plan.runs)
+    for (int64_t slot : run.slots)
+      slots[slot] = *next++;
+  return slots;
+}
+
+void fuse::storeRuns(ThreadBuilder &builder, const Buffer &buffer,
+                     const AccessPlan &plan, ValueRange slots, Value enabled) {
+  SmallVector<Address> addresses = getAddresses(builder, buffer, plan);
+  for (auto [run, address] : llvm::zip_equal(plan.runs, addresses)) {
+    Slots elements = llvm::map_to_vector(
+        run.slots, [&](int64_t slot) { return slots[slot]; });
+    storeElements(builder, address, elements, builder.both(enabled, run.whole));
+  }
+  Value atEdge = mayHaveEdge(builder, plan);
+  if (!atEdge)
+    return;
+  int64_t bytes = getStorageBytes(buffer.getElementType());
+  builder.branch(builder.both(enabled, atEdge), {}, [&](ThreadBuilder &edge) {
+    for (auto [run, address] : llvm::zip_equal(plan.runs, addresses))
+      if (run.whole)
+        for (auto [index, slot] : llvm::enumerate(run.slots))
+          storeElements(edge, address + index * bytes, slots[slot],
+                        isLeftOver(edge, plan, run, slot));
+    return Slots();
+  });
+}

@@ -1,0 +1,41 @@
+//===- AccessPlan.h - Moving all of a thread's slots ------------*- C++ -*-===//
+
+#ifndef FUSE_LIB_CONVERSION_FUSETOGPU_ACCESSPLAN_H
+#define FUSE_LIB_CONVERSION_FUSETOGPU_ACCESSPLAN_H
+
+#include "Buffer.h"
+
+namespace mlir::fuse {
+
+/// The most bytes that one instruction moves for a thread.
+inline constexpr int64_t maxAccessBytes = 16;
+
+/// Elements that are consecutive in memory and aligned to their total size.
+struct Run {
+  /// From the buffer's first element, in elements.
+  Index distance;
+  SmallVector<int64_t> slots;
+  /// Whether all of the run is to be touched; null for always.
+  Value whole;
+};
+
+/// How a thread's slots map to memory.
+struct AccessPlan {
+  SmallVector<Run> runs;
+  /// The type of the distances.
+  Type distanceType;
+  /// Builds the predicate of one slot. Only for runs that may be partly on.
+  std::function<Value(ThreadBuilder &, int64_t slot)> buildMask = nullptr;
+};
+
+/// Reads all slots. Those that are off get `fill`; if that is null, any value.
+Slots loadRuns(ThreadBuilder &builder, const Buffer &buffer,
+               const AccessPlan &plan, Value fill, bool readOnly);
+
+/// Writes the slots that are on, in the threads where `enabled`, if not null.
+void storeRuns(ThreadBuilder &builder, const Buffer &buffer,
+               const AccessPlan &plan, ValueRange slots, Value enabled);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_CONVERSION_FUSETOGPU_ACCESSPLAN_H

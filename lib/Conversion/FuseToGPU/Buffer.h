@@ -1,0 +1,59 @@
+//===- Buffer.h - A memref inside a kernel ----------------------*- C++ -*-===//
+//
+// A buffer is a pointer, followed by an i64 for each of its offset, sizes and
+// strides that the type leaves dynamic. Kernels take their buffers that way.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_LIB_CONVERSION_FUSETOGPU_BUFFER_H
+#define FUSE_LIB_CONVERSION_FUSETOGPU_BUFFER_H
+
+#include "ThreadBuilder.h"
+#include "mlir/IR/BuiltinTypes.h"
+
+namespace mlir::fuse {
+
+class Buffer {
+public:
+  Buffer(Value buffer, ValueRange fields);
+
+  static SmallVector<Type> getFieldTypes(MemRefType type);
+
+  /// Builds host code for the fields that a kernel's argument of `type` needs
+  /// from `buffer`.
+  static SmallVector<Value> extractFields(OpBuilder &builder, Location loc,
+                                          MemRefType type, Value buffer);
+
+  MemRefType getType() const { return type; }
+  Type getElementType() const { return type.getElementType(); }
+
+  /// The start of the allocation, without the offset.
+  Value getPointer() const { return pointer; }
+  Index getOffset() const { return metadata.front(); }
+  Index getSize(int64_t dim) const { return metadata[1 + dim]; }
+  Index getStride(int64_t dim) const {
+    return metadata[1 + type.getRank() + dim];
+  }
+
+  /// The offset, the sizes and the strides.
+  ArrayRef<Index> getMetadata() const { return metadata; }
+
+  /// i32 if that can hold the distance of any element from the first, else i64.
+  Type getDistanceType() const;
+
+  /// The distance in elements from the first to the one at `indices`, which are
+  /// of the distance type.
+  Index getDistance(ThreadBuilder &builder, ArrayRef<Index> indices) const;
+
+  /// The address of the element at `distance`, which may be null for 0.
+  Value getAddress(ThreadBuilder &builder, Value distance) const;
+
+private:
+  MemRefType type;
+  Value pointer;
+  SmallVector<Index> metadata;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_CONVERSION_FUSETOGPU_BUFFER_H

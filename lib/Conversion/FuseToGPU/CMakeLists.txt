@@ -1,0 +1,23 @@
+add_fuse_library(FuseToGPU
+  AccessPatterns.cpp
+  AccessPlan.cpp
+  Buffer.cpp
+  BufferPatterns.cpp
+  CastPatterns.cpp
+  ConvertToNVVM.cpp
+  ElementwisePatterns.cpp
+  FuseToGPU.cpp
+  KernelLowering.cpp
+  MemoryInstructions.cpp
+  Pipeline.cpp
+  ReductionPatterns.cpp
+  ShapePatterns.cpp
+  ThreadBuilder.cpp
+  TileConverter.cpp
+
+  LINK
+  FuseDialect
+  FuseSharedMemory
+  FuseTarget
+  FuseWindowAnalysis
+)

@@ -1,0 +1,67 @@
+//===- Accesses.cpp - Which buffers an op reads and writes ----------------===//
+
+#include "Accesses.h"
+
+#include "fuse-mlir/Dialect/TileOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+/// Looks through the arguments of inline regions.
+static Value getOrigin(Value buffer) {
+  auto argument = dyn_cast<BlockArgument>(buffer);
+  if (!argument)
+    return buffer;
+  auto region = dyn_cast<InlineOp>(argument.getOwner()->getParentOp());
+  return region ? getOrigin(region.getInputs()[argument.getArgNumber()])
+                : buffer;
+}
+
+SmallVector<Access, 2> fuse::getAccesses(Operation *op) {
+  SmallVector<Access, 2> accesses;
+  if (isa<InlineOp>(op)) {
+    op->walk([&](memref::ExtractAlignedPointerAsIndexOp address) {
+      accesses.push_back({op, getOrigin(address.getSource()), false});
+      accesses.push_back({op, getOrigin(address.getSource()), true});
+    });
+    return accesses;
+  }
+  auto declaration = dyn_cast<MemoryEffectOpInterface>(op);
+  if (!declaration)
+    return accesses;
+  SmallVector<MemoryEffects::EffectInstance> effects;
+  declaration.getEffects(effects);
+  for (const MemoryEffects::EffectInstance &effect : effects) {
+    Value buffer = effect.getValue();
+    if (buffer && isa<MemRefType>(buffer.getType()) &&
+        isa<MemoryEffects::Read, MemoryEffects::Write>(effect.getEffect()))
+      accesses.push_back({op, getOrigin(buffer),
+                          isa<MemoryEffects::Write>(effect.getEffect())});
+  }
+  return accesses;
+}
+
+LogicalResult fuse::requireKnownBuffers(Operation *kernel) {
+  auto isKnown = [&](Value value) {
+    if (!isa<BaseMemRefType>(value.getType()))
+      return true;
+    Value origin = getOrigin(value);
+    return origin.getDefiningOp<SharedAllocOp>() ||
+           (isa<BlockArgument>(origin) &&
+            origin.getParentBlock()->getParentOp() == kernel);
+  };
+  WalkResult walk = kernel->walk([&](Operation *op) {
+    auto unknown = llvm::find_if_not(op->getOperands(), isKnown);
+    if (unknown == op->operand_end())
+      return WalkResult::advance();
+    InFlightDiagnostic error =
+        op->emitOpError("uses a buffer that is neither an argument of the "
+                        "kernel nor a fuse.shared_alloc");
+    error.attachNote((*unknown).getLoc())
+        << "it comes from here; views and choices between buffers are not "
+           "supported, so use offsets into one buffer";
+    return WalkResult::interrupt();
+  });
+  return failure(walk.wasInterrupted());
+}

@@ -1,0 +1,36 @@
+//===- Accesses.h - Which buffers an op reads and writes --------*- C++ -*-===//
+//
+// Allocation and barrier placement see ops only through their declared effects.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_LIB_TRANSFORMS_SHAREDMEMORY_ACCESSES_H
+#define FUSE_LIB_TRANSFORMS_SHAREDMEMORY_ACCESSES_H
+
+#include "mlir/IR/Operation.h"
+
+namespace mlir::fuse {
+
+/// Up to this size a buffer's bytes matter less than a barrier does.
+inline constexpr int64_t smallBufferBytes = 2048;
+
+struct Access {
+  Operation *op;
+  /// A kernel's argument, or the result of a `fuse.shared_alloc`.
+  Value buffer;
+  bool writes;
+
+  bool operator==(const Access &) const = default;
+};
+
+/// The accesses of `op` itself, apart from those of the ops in its regions. A
+/// `fuse.inline` reads and writes each buffer whose address its body takes.
+SmallVector<Access, 2> getAccesses(Operation *op);
+
+/// Fails with an error unless each buffer in `kernel` is one of its arguments,
+/// an allocation, or an inline region's name for one of those.
+LogicalResult requireKnownBuffers(Operation *kernel);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_TRANSFORMS_SHAREDMEMORY_ACCESSES_H

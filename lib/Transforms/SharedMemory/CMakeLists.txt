@@ -1,0 +1,11 @@
+add_fuse_library(FuseSharedMemory
+  Accesses.cpp
+  AllocateSharedMemory.cpp
+  ExpandCasts.cpp
+  ExpandReductions.cpp
+  PlaceBarriers.cpp
+
+  LINK
+  FuseDialect
+  FuseTarget
+)
