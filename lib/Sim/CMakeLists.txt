@@ -11,9 +11,11 @@ add_library(FuseSimInterpreter OBJECT
   Decode/KernelBuilder.cpp
   Decode/Module.cpp
   Decode/Symbols.cpp
+  Instructions/AsyncCopy.cpp
   Instructions/Atomic.cpp
   Instructions/Barrier.cpp
   Instructions/Bits.cpp
+  Instructions/BulkCopy.cpp
   Instructions/Call.cpp
   Instructions/Comparison.cpp
   Instructions/Control.cpp
@@ -23,24 +25,34 @@ add_library(FuseSimInterpreter OBJECT
   Instructions/InstructionSet.cpp
   Instructions/Integer.cpp
   Instructions/LoadStore.cpp
+  Instructions/MBarrier.cpp
+  Instructions/MatrixShape.cpp
+  Instructions/Mma.cpp
   Instructions/Modifiers.cpp
   Instructions/Move.cpp
   Instructions/SystemCalls.cpp
   Instructions/WarpWide.cpp
+  Instructions/Warpgroup.cpp
   Machine/Block.cpp
   Machine/BlockQueue.cpp
+  Machine/BulkCopy.cpp
+  Machine/CopyGroups.cpp
   Machine/Launch.cpp
+  Machine/MBarriers.cpp
   Machine/NamedBarriers.cpp
   Machine/Paths.cpp
   Machine/Progress.cpp
   Machine/RaceChecker.cpp
   Machine/RegisterChecker.cpp
+  Machine/TensorBox.cpp
   Machine/Traffic.cpp
   Machine/Warp.cpp
   Machine/WarpAccess.cpp
+  Machine/Warpgroup.cpp
   Memory/DeviceMemory.cpp
   Numerics/Approximate.cpp
   Numerics/FloatFormat.cpp
+  Numerics/MatrixTile.cpp
   Numerics/Reduction.cpp
   Program/Kernel.cpp
   Program/RegisterLayout.cpp
@@ -75,6 +87,7 @@ add_library(fuse_sim SHARED
   Driver/ModuleApi.cpp
   Driver/PointerApi.cpp
   Driver/StreamApi.cpp
+  Driver/TensorMapApi.cpp
 )
 target_link_libraries(fuse_sim PRIVATE FuseSimInterpreter PUBLIC FuseCudaHeaders)
 # -Bsymbolic keeps calls between entry points away from a libcuda in the process.

@@ -43,12 +43,8 @@ void Decoder::rejectBecause(const std::string &reason) const {
   rejectPtx(statement.line, "'", statement.opcode, "': ", reason);
 }
 
-unsigned Decoder::targetVersion() const {
-  return symbols.kernel.module->target.version;
-}
-
 void Decoder::requireChip(unsigned version) const {
-  if (targetVersion() < version)
+  if (symbols.kernel.module->target.version < version)
     reject("needs sm_", version, " or later, but the target is ",
            symbols.kernel.module->target);
 }
@@ -58,6 +54,13 @@ void Decoder::requireExactChip(unsigned version) const {
   if (target.version != version ||
       target.features != Architecture::Features::Exact)
     reject("needs sm_", version, "a, but the target is ", target);
+}
+
+void Decoder::requireSpecificChip(unsigned version) const {
+  Architecture target = symbols.kernel.module->target;
+  if (target.version < version ||
+      target.features == Architecture::Features::Portable)
+    reject("needs sm_", version, "a or the like, but the target is ", target);
 }
 
 bool Decoder::accept(std::string_view modifier) {

@@ -49,7 +49,9 @@ public:
   void requireChip(unsigned version) const;
   /// Rejects the instruction unless the target is sm_<version>a.
   void requireExactChip(unsigned version) const;
-  unsigned targetVersion() const;
+  /// Rejects the instruction unless the target is sm_<version> or later, with
+  /// the suffix a or f.
+  void requireSpecificChip(unsigned version) const;
 
   // Modifiers. Each of these consumes what it matches.
 
@@ -69,7 +71,8 @@ public:
 
   // Operands. Each of these consumes the next one.
 
-  bool hasOperand() const;
+  size_t countOperandsLeft() const;
+  bool hasOperand() const { return countOperandsLeft(); }
   const ptx::Operand &peekOperand() const;
   const ptx::Operand &takeOperand();
   bool atVector() const;
@@ -88,6 +91,9 @@ public:
   int64_t literal(int64_t least, int64_t most);
   /// Takes `[base+offset]` for an access to \p space.
   Address address(Space space);
+  /// The same for an address that not every lane uses. The instruction must
+  /// itself require it to be defined where it is used.
+  Address addressOfSomeLanes(Space space);
   /// Takes the mask of lanes that must arrive before the instruction runs.
   Register members();
 

@@ -10,8 +10,8 @@ namespace fuse::sim {
 
 using ptx::Operand;
 
-bool Decoder::hasOperand() const {
-  return nextOperand < statement.operands.size();
+size_t Decoder::countOperandsLeft() const {
+  return statement.operands.size() - nextOperand;
 }
 
 const Operand &Decoder::peekOperand() const {
@@ -180,6 +180,14 @@ Address Decoder::address(Space space) {
   if (operand.kind != Operand::Address || operand.elements.size() != 1)
     reject("operand ", nextOperand, " must be an address in brackets");
   return bindAddress(operand.elements.front(), space);
+}
+
+Address Decoder::addressOfSomeLanes(Space space) {
+  size_t inputCount = instruction.inputs.size();
+  Address result = address(space);
+  instruction.inputs.resize(inputCount);
+  instruction.payload.push_back(result.base);
+  return result;
 }
 
 Register Decoder::members() {

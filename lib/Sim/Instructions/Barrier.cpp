@@ -7,21 +7,11 @@
 
 namespace fuse::sim {
 
-/// Unlike other warp-wide instructions, the members may be at different ones.
 static void decodeWarpSync(Decoder &d) {
   d.expect("sync");
   Register members = d.input(b32);
-  d.emitEffect([=](Warp &warp, LaneMask lanes) {
-    for (unsigned lane : EachLane(lanes)) {
-      warp.syncMembers[lane] = warp.registers.get<LaneMask>(members, lane);
-      if (!(warp.syncMembers[lane] & laneBit(lane)))
-        warp.fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, lane,
-                   "a thread is not in its own member mask");
-    }
-    warp.syncingLanes |= lanes;
-    warp.suspend(lanes);
-    warp.releaseSyncingLanes();
-  });
+  d.emitEffect(
+      [=](Warp &warp, LaneMask lanes) { warp.synchronize(lanes, members); });
 }
 
 static BarrierOperation::Mode expectMode(Decoder &d) {

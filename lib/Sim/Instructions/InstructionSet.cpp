@@ -10,10 +10,12 @@ using OpcodeTable = std::multimap<std::string_view, Opcode>;
 
 static OpcodeTable collectOpcodes() {
   OpcodeTable table;
-  for (auto family : {atomicOpcodes, barrierOpcodes, bitOpcodes, callOpcodes,
-                      comparisonOpcodes, controlOpcodes, conversionOpcodes,
-                      floatOpcodes, halfOpcodes, integerOpcodes,
-                      loadStoreOpcodes, moveOpcodes, warpWideOpcodes})
+  for (auto family :
+       {asyncCopyOpcodes, atomicOpcodes, barrierOpcodes, bitOpcodes,
+        callOpcodes, comparisonOpcodes, controlOpcodes, conversionOpcodes,
+        floatOpcodes, halfOpcodes, integerOpcodes, loadStoreOpcodes,
+        mbarrierOpcodes, mmaOpcodes, moveOpcodes, warpgroupOpcodes,
+        warpWideOpcodes})
     for (const Opcode &opcode : family())
       table.emplace(opcode.mnemonic, opcode);
   return table;

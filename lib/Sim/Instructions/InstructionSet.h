@@ -23,6 +23,7 @@ Instruction decodeInstruction(const ptx::Statement &statement,
                               Symbols &symbols);
 
 // Each family is in the file of its name.
+std::span<const Opcode> asyncCopyOpcodes();
 std::span<const Opcode> atomicOpcodes();
 std::span<const Opcode> barrierOpcodes();
 std::span<const Opcode> bitOpcodes();
@@ -34,8 +35,14 @@ std::span<const Opcode> floatOpcodes();
 std::span<const Opcode> halfOpcodes();
 std::span<const Opcode> integerOpcodes();
 std::span<const Opcode> loadStoreOpcodes();
+std::span<const Opcode> mbarrierOpcodes();
+std::span<const Opcode> mmaOpcodes();
 std::span<const Opcode> moveOpcodes();
+std::span<const Opcode> warpgroupOpcodes();
 std::span<const Opcode> warpWideOpcodes();
+
+/// Takes over from `cp` once `.async.bulk` is consumed.
+void decodeBulkCopy(Decoder &d);
 
 } // namespace fuse::sim
 

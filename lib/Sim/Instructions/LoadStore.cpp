@@ -102,11 +102,9 @@ static void runStore(const Transfer &store, Warp &warp, LaneMask lanes) {
     storeElements<T>(store, access, laneBit(lane), warp.twins, &Location::twin);
     storeElements<T>(store, access, laneBit(lane), warp.registers,
                      &Location::data);
-    Access stored = access.describe(lane);
-    stored.value = access.locations[lane].data;
-    races->record(stored);
+    access.recordWrite(lane);
     if (store.order.isStrong)
-      races->passMessage(stored, /*reads=*/false);
+      races->passMessage(access.describe(lane), /*reads=*/false);
   }
 }
 

@@ -19,6 +19,7 @@ Block::Block(const Launch &launch, BlockQueue &queue, GridLedger &ledger)
     : launch(launch), queue(queue), sharedStorage(launch.options.check) {
   while (warps.size() * warpSize < launch.blockSize.volume())
     warps.emplace_back(*this, warps.size());
+  warpgroups.resize(divideCeil(warps.size(), Warpgroup::size));
   if (launch.options.check)
     races = std::make_unique<RaceChecker>(launch, ledger);
 }
@@ -39,6 +40,10 @@ void Block::reset() {
   if (races)
     races->reset(warps.size());
   barriers.reset();
+  mbarriers.reset();
+  for (Warpgroup &warpgroup : warpgroups)
+    warpgroup.reset();
+  spareRegisters = 0;
   schedule.clear();
   for (Warp &warp : warps) {
     warp.reset();
@@ -87,7 +92,15 @@ void Block::run(uint64_t position) {
         reportDeadlock();
     }
   }
+  finish();
+}
+
+void Block::finish() {
+  for (Warp &warp : warps)
+    for (BulkStores &stores : warp.bulkStores)
+      stores.finish(*this);
   if (races) {
+    mbarriers.requireIdle(*this);
     awaitTurn();
     races->finish(index);
   }
@@ -105,7 +118,7 @@ void Block::noteExit(Warp &warp) {
 }
 
 uint64_t Block::hashState() const {
-  uint64_t hash = 0;
+  uint64_t hash = mbarrierChanges;
   for (const Warp &warp : warps)
     hash = scramble(hash + warp.hashState());
   return hash;
@@ -127,7 +140,7 @@ void Block::reportDeadlock() const {
     std::ranges::move(warp.describeWaits(), std::back_inserter(waits));
   launch.report(CUDA_ERROR_LAUNCH_TIMEOUT,
                 concat("deadlock: no thread of the block can go on",
-                       barriers.describeWaits()),
+                       barriers.describeWaits(), mbarriers.describe()),
                 waits);
 }
 

@@ -3,7 +3,9 @@
 #ifndef FUSE_SIM_MACHINE_BLOCK_H
 #define FUSE_SIM_MACHINE_BLOCK_H
 
+#include "Machine/MBarriers.h"
 #include "Machine/NamedBarriers.h"
+#include "Machine/Warpgroup.h"
 
 namespace fuse::sim {
 
@@ -37,6 +39,12 @@ public:
 
   Region sharedMemory;
   NamedBarriers barriers{*this};
+  MBarriers mbarriers;
+  /// Counts the instructions that changed an mbarrier: a sign of progress.
+  uint64_t mbarrierChanges = 0;
+  std::vector<Warpgroup> warpgroups;
+  /// What `setmaxnreg` has released, in registers per thread of one warp.
+  unsigned spareRegisters = 0;
   /// Null without FUSE_SIM_CHECK.
   std::unique_ptr<RaceChecker> races;
   /// Summed over all the blocks that this object has run.
@@ -46,6 +54,7 @@ private:
   enum class Round { Progressed, OnlyPolled, NothingRan };
 
   void reset();
+  void finish();
   Round runRound();
   uint64_t nextRandom();
   uint64_t hashState() const;

@@ -98,46 +98,41 @@ void RegisterChecker::run(const Instruction &instruction, LaneMask active) {
     runEffect(instruction, active);
 }
 
-void RegisterChecker::hold(std::span<const Register> registers,
-                           bool areAccumulators) {
-  for (Register reg : registers) {
+void RegisterChecker::hold(std::span<const Register> accumulators) {
+  for (Register reg : accumulators) {
     Hold &hold = holds[reg.offset];
-    hold = {hold.count + 1, warp.pc, areAccumulators};
+    hold = {hold.count + 1, warp.pc};
   }
 }
 
-void RegisterChecker::release(std::span<const Register> registers) {
-  for (Register reg : registers)
+void RegisterChecker::release(std::span<const Register> accumulators) {
+  for (Register reg : accumulators)
     if (--holds.at(reg.offset).count == 0)
       holds.erase(reg.offset);
 }
 
 void RegisterChecker::checkHolds(const Instruction &instruction,
                                  LaneMask lanes) const {
-  auto check = [&](std::span<const Register> registers, bool isWritten) {
+  auto check = [&](std::span<const Register> registers, std::string_view use) {
     for (Register reg : registers) {
-      auto found = holds.find(reg.offset);
-      if (found == holds.end())
-        continue;
-      const Hold &hold = found->second;
-      bool isChained = isWritten && instruction.chainsAccumulators;
-      if (hold.isAccumulator ? isChained : !isWritten)
+      auto hold = holds.find(reg.offset);
+      if (hold == holds.end())
         continue;
       Party user = warp.party(firstLane(lanes));
       warp.block.launch.report(
           CUDA_ERROR_LAUNCH_FAILED,
-          concat("missing wait: ",
-                 hold.isAccumulator ? "an accumulator" : "an operand", " is ",
-                 isWritten ? "written" : "read",
+          concat("missing wait: an accumulator is ", use,
                  " while its wgmma is in flight"),
-          {{"used", user}, {"issued", {user.block, user.thread, hold.pc}}});
+          {{"used", user},
+           {"issued", {user.block, user.thread, hold->second.pc}}});
     }
   };
   if (!lanes)
     return;
-  check(instruction.inputs, /*isWritten=*/false);
-  check(instruction.payload, /*isWritten=*/false);
-  check(instruction.results, /*isWritten=*/true);
+  check(instruction.inputs, "read");
+  check(instruction.payload, "read");
+  if (!instruction.chainsAccumulators)
+    check(instruction.results, "written");
 }
 
 } // namespace fuse::sim

@@ -1,8 +1,8 @@
 //===- RegisterChecker.h - Checks how a warp uses its registers -----------===//
 //
 // Runs each instruction on the twin registers too, to find uses of
-// uninitialised values (see Storage.h), and guards the registers that a wgmma
-// has in flight.
+// uninitialised values (see Storage.h), and guards the accumulators that a
+// wgmma has in flight.
 //
 //===----------------------------------------------------------------------===//
 
@@ -24,16 +24,15 @@ public:
   void run(const Instruction &instruction, LaneMask active);
   void requireDefined(Register reg, LaneMask lanes, std::string_view use) const;
 
-  /// Marks registers as in use by the running instruction until it completes.
-  /// An operand may still be read, and an accumulator may not.
-  void hold(std::span<const Register> registers, bool areAccumulators);
-  void release(std::span<const Register> registers);
+  /// Marks accumulators as in use by the running instruction until it
+  /// completes.
+  void hold(std::span<const Register> accumulators);
+  void release(std::span<const Register> accumulators);
 
 private:
   struct Hold {
     unsigned count = 0;
     uint32_t pc = 0;
-    bool isAccumulator = false;
   };
 
   LaneMask findUndefined(Register reg) const;

@@ -39,6 +39,11 @@ void Warp::reset() {
       stack.frames.clear();
     }
   }
+  for (unsigned lane = 0; lane < warpSize; ++lane) {
+    copies[lane].reset();
+    bulkStores[lane].reset();
+  }
+  registerBudget = kernel.bounds().maxRegisters.value_or(0);
   syncingLanes = 0;
   failedPoll = noPoll;
 }
@@ -63,19 +68,24 @@ void Warp::setSpecialRegisters() {
   }
 }
 
+/// The union of the member masks that \p lanes give.
+LaneMask Warp::collectMembers(Register reg, LaneMask lanes) const {
+  const uint32_t *members = registers.row(reg);
+  LaneMask named = 0, strangers = 0;
+  for (unsigned lane = 0; lane < warpSize; ++lane) {
+    named |= lanes & laneBits[lane] ? members[lane] : 0;
+    strangers |= lanes & laneBits[lane] & ~members[lane];
+  }
+  if (strangers)
+    fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, firstLane(strangers),
+          "a thread is not in its own member mask");
+  return named;
+}
+
 bool Warp::hasGathered(const Instruction &instruction, LaneMask lanes) {
   LaneMask needed = paths.liveLanes();
   if (instruction.gather == Instruction::Gather::Members) {
-    const uint32_t *members = registers.row(instruction.members);
-    LaneMask named = 0, strangers = 0;
-    for (unsigned lane = 0; lane < warpSize; ++lane) {
-      named |= lanes & laneBits[lane] ? members[lane] : 0;
-      strangers |= lanes & laneBits[lane] & ~members[lane];
-    }
-    if (strangers)
-      fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, firstLane(strangers),
-            "a thread is not in its own member mask");
-    needed &= named;
+    needed &= collectMembers(instruction.members, lanes);
   } else if (instruction.gather == Instruction::Gather::WholeWarp &&
              needed != allLanes) {
     fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, firstLane(lanes),
@@ -150,6 +160,15 @@ void Warp::exit(LaneMask lanes) {
   block.noteExit(*this);
 }
 
+void Warp::synchronize(LaneMask lanes, Register members) {
+  collectMembers(members, lanes);
+  for (unsigned lane : EachLane(lanes))
+    syncMembers[lane] = registers.get<LaneMask>(members, lane);
+  syncingLanes |= lanes;
+  suspend(lanes);
+  releaseSyncingLanes();
+}
+
 void Warp::releaseSyncingLanes() {
   for (LaneMask rest = syncingLanes; rest;) {
     LaneMask group = syncMembers[firstLane(rest)] & paths.liveLanes();
@@ -174,13 +193,13 @@ void Warp::fault(CUresult code, unsigned lane, std::string_view summary) const {
 uint64_t Warp::uniformValue(Register reg, LaneMask lanes,
                             std::string_view what) const {
   uint64_t value = registers.getBits(reg, firstLane(lanes));
-  for (unsigned lane : EachLane(lanes))
-    if (registers.getBits(reg, lane) != value)
-      block.launch.report(
-          CUDA_ERROR_ILLEGAL_INSTRUCTION,
-          concat("the lanes of a warp disagree on ", what),
-          {{concat(Hex{value}), party(firstLane(lanes))},
-           {concat(Hex{registers.getBits(reg, lane)}), party(lane)}});
+  for (unsigned lane :
+       EachLane(lanes & ~registers.lanesEqualTo(reg, firstLane(lanes))))
+    block.launch.report(
+        CUDA_ERROR_ILLEGAL_INSTRUCTION,
+        concat("the lanes of a warp disagree on ", what),
+        {{concat(Hex{value}), party(firstLane(lanes))},
+         {concat(Hex{registers.getBits(reg, lane)}), party(lane)}});
   return value;
 }
 

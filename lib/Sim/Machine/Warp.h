@@ -3,6 +3,7 @@
 #ifndef FUSE_SIM_MACHINE_WARP_H
 #define FUSE_SIM_MACHINE_WARP_H
 
+#include "Machine/CopyGroups.h"
 #include "Machine/Launch.h"
 #include "Machine/Paths.h"
 
@@ -56,6 +57,8 @@ public:
   void exit(LaneMask lanes);
   void suspend(LaneMask lanes) { paths.park(lanes, Path::Suspended, pc + 1); }
   void resume(LaneMask lanes) { paths.wake(Path::Suspended, lanes); }
+  /// `bar.warp.sync`, whose members may be at different instructions.
+  void synchronize(LaneMask lanes, Register members);
   /// Leaves the instruction undone, to run again when the lanes are woken.
   void retryLater(LaneMask lanes);
   /// Notes a read that may be part of a spin loop.
@@ -76,21 +79,26 @@ public:
   Paths paths;
   uint32_t pc = 0;
   Lanes<ThreadStack> stacks;
-  /// The lanes in `bar.warp.sync`, and for which lanes each waits.
-  LaneMask syncingLanes = 0;
-  Lanes<LaneMask> syncMembers;
+  Lanes<ThreadCopies> copies;
+  Lanes<BulkStores> bulkStores;
+  /// The registers that `setmaxnreg` lets each thread have.
+  unsigned registerBudget = 0;
   /// Null without FUSE_SIM_CHECK.
   std::unique_ptr<RegisterChecker> checker;
 
-  void releaseSyncingLanes();
-
 private:
+  void releaseSyncingLanes();
   void setSpecialRegisters();
   void step(const Instruction &instruction);
+  LaneMask collectMembers(Register reg, LaneMask lanes) const;
   bool hasGathered(const Instruction &instruction, LaneMask lanes);
 
   const Kernel &kernel;
   std::vector<uint32_t> words, twinWords;
+
+  /// The lanes in `bar.warp.sync`, and for which lanes each waits.
+  LaneMask syncingLanes = 0;
+  Lanes<LaneMask> syncMembers;
 
   /// Instructions since run() began.
   uint32_t steps = 0;

@@ -113,6 +113,14 @@ WarpAccess::WarpAccess(Warp &warp, const Address &address, LaneMask lanes,
   }
 }
 
+void WarpAccess::addPartialLane(unsigned lane, unsigned bytes) {
+  uint64_t address = addresses[lane];
+  requireAligned(warp, lane, address, size, kind);
+  locations[lane] =
+      findRegion(warp, lane, Space::Global, address, bytes, kind).at(address);
+  globalLanes |= laneBit(lane);
+}
+
 void WarpAccess::count(bool alsoAsLoad) const {
   if (!warp.block.countsTraffic())
     return;
@@ -129,6 +137,14 @@ void WarpAccess::count(bool alsoAsLoad) const {
 
 Access WarpAccess::describe(unsigned lane) const {
   return {kind, warp.party(lane), addresses[lane], size};
+}
+
+void WarpAccess::recordWrite(unsigned lane) const {
+  if (!warp.block.races)
+    return;
+  Access access = describe(lane);
+  access.value = locations[lane].data;
+  warp.block.races->record(access);
 }
 
 void WarpAccess::recordReads() const {

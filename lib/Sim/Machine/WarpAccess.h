@@ -26,12 +26,17 @@ public:
   WarpAccess(Warp &warp, const Address &address, LaneMask lanes, unsigned size,
              AccessKind kind);
 
+  /// Adds a lane of a global read that needs only its first \p bytes.
+  void addPartialLane(unsigned lane, unsigned bytes);
+
   /// Adds the access to the block's counters. An atomic is also a load.
   void count(bool alsoAsLoad = false) const;
   /// Describes one lane's part for the race checker.
   Access describe(unsigned lane) const;
   /// Tells the race checker, if there is one, about all lanes of a read.
   void recordReads() const;
+  /// The same for one lane of a write, just after it has stored its bytes.
+  void recordWrite(unsigned lane) const;
 
   Warp &warp;
   const LaneMask lanes;

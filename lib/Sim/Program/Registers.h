@@ -74,6 +74,9 @@ public:
       row(reg.high())[lane] = value >> 32;
   }
 
+  /// The lanes of a predicate or a whole-word register that agree with \p lane.
+  LaneMask lanesEqualTo(Register reg, unsigned lane) const;
+
   /// Replaces the \p lanes of a row with those of the 32 words at \p values.
   void setRow(Register reg, const void *values, LaneMask lanes) const {
     if (lanes == allLanes)

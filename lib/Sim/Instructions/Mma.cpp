@@ -1,0 +1,202 @@
+//===- Mma.cpp - mma.sync, and moving its fragments -----------------------===//
+
+#include "Instructions/InstructionSet.h"
+#include "Instructions/MatrixShape.h"
+#include "Machine/Block.h"
+#include "Machine/RaceChecker.h"
+#include "Machine/WarpAccess.h"
+#include "Memory/Swizzle.h"
+#include "Numerics/MatrixTile.h"
+
+namespace fuse::sim {
+
+static Fragment readFragment(RegisterFile file, Register reg) {
+  Fragment fragment;
+  std::memcpy(&fragment, file.row(reg), sizeof(fragment));
+  return fragment;
+}
+
+namespace {
+
+struct Product {
+  MatrixShape shape;
+  ProductTypes types;
+  bool saturates;
+  std::vector<Register> results, left, right, addends;
+
+  void run(RegisterFile file) const;
+};
+
+/// `ldmatrix` or `stmatrix`. Lane 8m + r has the address of row r of matrix m.
+struct MatrixMove {
+  Address address;
+  std::vector<Register> matrices;
+  bool transposes;
+
+  LaneMask addressLanes() const {
+    return allLanes >> (32 - 8 * matrices.size());
+  }
+  void load(Warp &warp) const;
+  void store(Warp &warp) const;
+
+private:
+  WarpAccess locate(Warp &warp, AccessKind kind) const;
+};
+
+} // namespace
+
+void Product::run(RegisterFile file) const {
+  LeftTile leftTile;
+  for (size_t i = 0; i < left.size(); ++i)
+    leftTile.append(shape.m == 16 ? i % 2 : 0, readFragment(file, left[i]),
+                    types.left);
+  RightTile rightTile;
+  for (Register reg : right)
+    rightTile.append(readFragment(file, reg), types.right);
+
+  const uint32_t *inputs[4];
+  uint32_t *outputs[4];
+  for (size_t i = 0; i < results.size(); ++i) {
+    inputs[i] = file.row(addends[i]);
+    outputs[i] = file.row(results[i]);
+  }
+  // A result must not overwrite another element's addend before it is read.
+  std::array<Fragment, 4> copies;
+  for (size_t i = 0; i < results.size(); ++i)
+    if (inputs[i] != outputs[i])
+      inputs[i] = (copies[i] = readFragment(file, addends[i])).data();
+  multiplyTiles(leftTile, rightTile,
+                {types.result,
+                 saturates,
+                 {inputs, results.size()},
+                 {outputs, results.size()}});
+}
+
+static void decodeMma(Decoder &d) {
+  expectWholeWarp(d);
+  d.requireChip(80);
+  d.expect("row");
+  d.expect("col");
+  Product product{expectShape(d),
+                  expectProductTypes(d),
+                  d.accept("satfinite"),
+                  {},
+                  {},
+                  {},
+                  {}};
+  auto [m, n, k] = product.shape;
+  Type resultType = d.type({product.types.result});
+  // A register of B holds 128 bits of each column.
+  unsigned depthBits = k * product.types.left.bits();
+  bool isKnown = m == 16 ? depthBits == 128 || depthBits == 256
+                         : m == 8 && depthBits == 128 && resultType == s32;
+  if (!isKnown || n != 8)
+    d.reject("unsupported shape for these types");
+  if (product.types.left.isFloat() && product.types.left.bits() == 8)
+    d.requireChip(89);
+
+  Type word = resultType == f32 ? f32 : b32;
+  unsigned resultCount = m * n * resultType.bits() / (32 * warpSize);
+  product.results = d.results(word, resultCount);
+  product.left = d.inputs(b32, m / 8 * depthBits / 128);
+  product.right = d.inputs(b32, depthBits / 128);
+  product.addends = d.inputs(word, resultCount);
+  uint64_t flops = 2 * m * n * k;
+  d.emit(Instruction::Kind::Pure, [=](Warp &warp, RegisterFile file, LaneMask) {
+    if (file == warp.registers) {
+      ++warp.block.counters.mmaInstructions;
+      warp.block.counters.mmaFlops += flops;
+    }
+    product.run(file);
+  });
+}
+
+WarpAccess MatrixMove::locate(Warp &warp, AccessKind kind) const {
+  warp.requireDefined(address.base, addressLanes(), "an address");
+  WarpAccess access(warp, address, addressLanes(), chunkBytes, kind);
+  if (LaneMask strays = access.lanes & ~access.sharedLanes)
+    warp.fault(CUDA_ERROR_INVALID_ADDRESS_SPACE, firstLane(strays),
+               "a matrix must be in shared memory");
+  access.count();
+  return access;
+}
+
+void MatrixMove::load(Warp &warp) const {
+  WarpAccess access = locate(warp, AccessKind::Read);
+  auto loadInto = [&](RegisterFile file, std::byte *Location::*side) {
+    for (size_t matrix = 0; matrix < matrices.size(); ++matrix) {
+      Fragment fragment;
+      for (unsigned row = 0; row < 8; ++row)
+        std::memcpy(&fragment[4 * row],
+                    access.locations[8 * matrix + row].*side, chunkBytes);
+      if (transposes)
+        fragment = transposeFragment(fragment);
+      file.setRow(matrices[matrix], &fragment, allLanes);
+    }
+  };
+  loadInto(warp.registers, &Location::data);
+  if (warp.checker)
+    loadInto(warp.twins, &Location::twin);
+  access.recordReads();
+}
+
+void MatrixMove::store(Warp &warp) const {
+  WarpAccess access = locate(warp, AccessKind::Write);
+  for (size_t matrix = 0; matrix < matrices.size(); ++matrix) {
+    auto read = [&](RegisterFile file) {
+      Fragment fragment = readFragment(file, matrices[matrix]);
+      return transposes ? transposeFragment(fragment) : fragment;
+    };
+    Fragment values = read(warp.registers),
+             twins = warp.checker ? read(warp.twins) : values;
+    for (unsigned row = 0; row < 8; ++row) {
+      unsigned lane = 8 * matrix + row;
+      Location source{reinterpret_cast<std::byte *>(&values[4 * row]),
+                      reinterpret_cast<std::byte *>(&twins[4 * row])};
+      access.locations[lane].copyFrom(source, chunkBytes);
+      access.recordWrite(lane);
+    }
+  }
+}
+
+static void decodeMatrixMove(Decoder &d) {
+  bool loads = d.mnemonic() == "ldmatrix";
+  d.requireChip(loads ? 75 : 90);
+  expectWholeWarp(d);
+  d.expect("m8n8");
+  d.type({b16});
+  unsigned count = 1 << d.expectOneOf({"x1", "x2", "x4"});
+  MatrixMove move{{}, {}, d.accept("trans")};
+  if (loads)
+    move.matrices = d.results(b32, count);
+  move.address = d.addressOfSomeLanes(d.space());
+  if (!loads)
+    move.matrices = d.payload(b32, count);
+  d.emitTransfer([=](Warp &warp, LaneMask) {
+    loads ? move.load(warp) : move.store(warp);
+  });
+}
+
+static void decodeTranspose(Decoder &d) {
+  expectWholeWarp(d);
+  d.expect("m8n8");
+  d.expect("trans");
+  d.type({b16});
+  Register result = d.result(b32), input = d.input(b32);
+  d.emitPure([=](RegisterFile file, LaneMask lanes) {
+    file.setRow(result, transposeFragment(readFragment(file, input)).data(),
+                lanes);
+  });
+}
+
+std::span<const Opcode> mmaOpcodes() {
+  static constexpr Opcode opcodes[] = {
+      {"mma", decodeMma},
+      {"ldmatrix", decodeMatrixMove},
+      {"stmatrix", decodeMatrixMove},
+      {"movmatrix", decodeTranspose},
+  };
+  return opcodes;
+}
+
+} // namespace fuse::sim

@@ -1,0 +1,213 @@
+//===- Warpgroup.cpp - The wgmma operations of four warps -----------------===//
+
+#include "Machine/Warpgroup.h"
+
+#include "Machine/Block.h"
+#include "Machine/RaceChecker.h"
+#include "Machine/RegisterChecker.h"
+
+#include <algorithm>
+
+namespace fuse::sim {
+
+void Warpgroup::reset() {
+  members = {};
+  agent.reset();
+}
+
+Warpgroup::Member &Warpgroup::memberOf(const Warp &warp) {
+  return members[warp.index % size];
+}
+
+void Warpgroup::fence(const Warp &warp) { memberOf(warp).hasFenced = true; }
+void Warpgroup::commit(const Warp &warp) { ++memberOf(warp).committed; }
+
+static uint64_t readDescriptor(const Warp &warp, Register reg) {
+  uint64_t descriptor = warp.uniformValue(reg, allLanes, "a matrix descriptor");
+  if (SharedMatrix::hasBaseOffset(descriptor))
+    warp.fault(CUDA_ERROR_NOT_SUPPORTED, 0,
+               "a matrix descriptor's base offset is not simulated");
+  return descriptor;
+}
+
+void Warpgroup::issue(Warp &warp, const WarpgroupProduct &product) {
+  if (warp.index / size >=
+      warp.block.launch.blockSize.volume() / (size * warpSize))
+    warp.fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, 0,
+               "wgmma needs a whole warpgroup of 128 threads");
+  Member &member = memberOf(warp);
+  member.warp = &warp;
+  Issued &issued = member.pending.emplace_back();
+  issued.product = &product;
+  issued.issuer = warp.party(0);
+  issued.group = member.committed;
+  if (product.leftRegisters.empty())
+    issued.leftDescriptor = readDescriptor(warp, product.leftDescriptor);
+  issued.rightDescriptor = readDescriptor(warp, product.rightDescriptor);
+  issued.keepsAccumulator =
+      warp.uniformValue(product.keepsAccumulator, allLanes, "scale-d");
+  for (size_t i = 0; i < product.leftRegisters.size(); ++i) {
+    std::copy_n(warp.registers.row(product.leftRegisters[i]), warpSize,
+                issued.left[0][i].begin());
+    std::copy_n(warp.twins.row(product.leftRegisters[i]), warpSize,
+                issued.left[1][i].begin());
+  }
+  if (!warp.checker)
+    return;
+  if (!member.hasFenced)
+    warp.fault(CUDA_ERROR_LAUNCH_FAILED, 0,
+               "missing fence: no wgmma.fence comes before this wgmma");
+  warp.checker->hold(product.accumulators);
+  issued.ticket = warp.block.races->order.startAsync();
+  recordReads(warp, issued);
+}
+
+void Warpgroup::recordReads(Warp &warp, const Issued &issued) const {
+  auto record = [&](SharedMatrix matrix, unsigned firstGroup,
+                    unsigned groupCount) {
+    for (unsigned group = firstGroup; group < firstGroup + groupCount; ++group)
+      for (unsigned level = 0; level < SharedMatrix::depth; ++level)
+        for (unsigned chunk = 0; chunk < SharedMatrix::chunksPerCore; ++chunk)
+          warp.block.races->record({AccessKind::Read, issued.issuer,
+                                    matrix.chunkAddress(group, level, chunk),
+                                    chunkBytes, nullptr, issued.ticket,
+                                    /*usesAsyncProxy=*/true});
+  };
+  const WarpgroupProduct &product = *issued.product;
+  if (product.leftRegisters.empty())
+    record({issued.leftDescriptor, product.transposesLeft},
+           warp.index % size * 2, 2);
+  record({issued.rightDescriptor, product.transposesRight}, 0,
+         product.columns / 8);
+}
+
+void Warpgroup::wait(Warp &warp, uint32_t keep) {
+  Member &member = memberOf(warp);
+  size_t count =
+      std::ranges::count_if(member.pending, [&](const Issued &issued) {
+        return member.committed - issued.group > keep;
+      });
+  if (count == 0)
+    return;
+  member.awaited = count;
+  warp.suspend(allLanes);
+  if (std::ranges::all_of(members, &Member::awaited))
+    complete(count);
+}
+
+void Warpgroup::requireAgreement(size_t count) const {
+  const Member &first = members.front();
+  for (const Member &member : members) {
+    for (size_t i = 0; i < std::min(count, member.awaited); ++i) {
+      const Issued &ours = member.pending[i];
+      const Issued &theirs = first.pending[std::min(i, first.awaited - 1)];
+      if (member.awaited != count || ours.product != theirs.product ||
+          ours.leftDescriptor != theirs.leftDescriptor ||
+          ours.rightDescriptor != theirs.rightDescriptor)
+        member.warp->block.launch.report(
+            CUDA_ERROR_ILLEGAL_INSTRUCTION,
+            "the warps of a warpgroup disagree on their wgmma operations or "
+            "descriptors",
+            {{"issued", theirs.issuer}, {"issued", ours.issuer}});
+    }
+  }
+}
+
+static Fragment loadCore(const Block &block, Party issuer,
+                         const SharedMatrix &matrix, unsigned group,
+                         unsigned level, bool onTwins) {
+  const Region &shared = block.sharedMemory;
+  const std::byte *bytes = onTwins ? shared.start.twin : shared.start.data;
+  Fragment core;
+  for (unsigned chunk = 0; chunk < SharedMatrix::chunksPerCore; ++chunk) {
+    uint64_t address = matrix.chunkAddress(group, level, chunk);
+    if (!shared.contains(address, chunkBytes))
+      block.launch.report(
+          CUDA_ERROR_ILLEGAL_ADDRESS,
+          concat("out-of-bounds read by a matrix descriptor: offset ",
+                 int64_t(address - shared.base), " of ", shared.size,
+                 " bytes of shared memory"),
+          {{"issued", issuer}});
+    std::memcpy(&core[chunk * chunkBytes / 4], bytes + (address - shared.base),
+                chunkBytes);
+  }
+  return matrix.needsTranspose() ? transposeFragment(core) : core;
+}
+
+void Warpgroup::multiply(size_t index, bool onTwins) const {
+  const Issued &first = members.front().pending[index];
+  const WarpgroupProduct &product = *first.product;
+  const Block &block = members.front().warp->block;
+  SharedMatrix leftMatrix(first.leftDescriptor, product.transposesLeft);
+  SharedMatrix rightMatrix(first.rightDescriptor, product.transposesRight);
+
+  std::array<LeftTile, size> lefts;
+  for (unsigned warp = 0; warp < size; ++warp) {
+    const Issued &issued = members[warp].pending[index];
+    for (unsigned i = 0; i < 4; ++i)
+      lefts[warp].append(i % 2,
+                         product.leftRegisters.empty()
+                             ? loadCore(block, issued.issuer, leftMatrix,
+                                        2 * warp + i % 2, i / 2, onTwins)
+                             : issued.left[onTwins][i],
+                         product.leftType);
+    if (product.negates)
+      lefts[warp].negate();
+  }
+
+  unsigned tileRegisters = product.resultType == f16 ? 2 : 4;
+  for (unsigned group = 0; group < product.columns / 8; ++group) {
+    RightTile right;
+    for (unsigned level = 0; level < SharedMatrix::depth; ++level)
+      right.append(
+          loadCore(block, first.issuer, rightMatrix, group, level, onTwins),
+          product.rightType);
+    for (unsigned warp = 0; warp < size; ++warp) {
+      const Member &member = members[warp];
+      RegisterFile file = onTwins ? member.warp->twins : member.warp->registers;
+      uint32_t *rows[4];
+      for (unsigned i = 0; i < tileRegisters; ++i)
+        rows[i] = file.row(product.accumulators[group * tileRegisters + i]);
+      size_t kept = member.pending[index].keepsAccumulator ? tileRegisters : 0;
+      multiplyTiles(lefts[warp], right,
+                    {product.resultType,
+                     product.saturates,
+                     {rows, kept},
+                     {rows, tileRegisters}});
+    }
+  }
+}
+
+void Warpgroup::complete(size_t count) {
+  requireAgreement(count);
+  RaceChecker *races = members.front().warp->block.races.get();
+  for (size_t index = 0; index < count; ++index) {
+    multiply(index, /*onTwins=*/false);
+    if (races)
+      multiply(index, /*onTwins=*/true);
+  }
+  if (races)
+    releaseOperands(races->order, count);
+  for (Member &member : members) {
+    member.pending.erase(member.pending.begin(),
+                         member.pending.begin() + count);
+    member.awaited = 0;
+    member.warp->resume(allLanes);
+  }
+}
+
+void Warpgroup::releaseOperands(ThreadOrder &order, size_t count) {
+  if (!agent)
+    agent = order.addAgent();
+  Clock clock;
+  Event completion = order.tick(*agent, clock);
+  for (const Member &member : members) {
+    order.acquire(member.warp->index, allLanes, clock);
+    for (const Issued &issued : std::span(member.pending).first(count)) {
+      order.finishAsync(issued.ticket, completion);
+      member.warp->checker->release(issued.product->accumulators);
+    }
+  }
+}
+
+} // namespace fuse::sim

@@ -1,0 +1,66 @@
+//===- MatrixTile.h - The product of one warp's matrix fragments ----------===//
+//
+// Every mma.sync and wgmma is made of products of a 16 x K tile and a K x 8
+// tile. With g = lane / 4 and q = lane % 4, a fragment register holds elements
+// of row g of A (or column g of B) at depths that depend only on q and on their
+// place in the register. A and B spread their depths alike, so the sum over K
+// can follow that order, and no element has to find its true coordinates.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_SIM_NUMERICS_MATRIXTILE_H
+#define FUSE_SIM_NUMERICS_MATRIXTILE_H
+
+#include "Ptx/Type.h"
+#include "Support/Lanes.h"
+
+#include <span>
+
+namespace fuse::sim {
+
+/// One register of a warp. As an 8 x 8 matrix of 16-bit elements, its rows lie
+/// in order.
+using Fragment = Lanes<uint32_t>;
+
+/// Transposes a fragment of 16-bit elements.
+Fragment transposeFragment(const Fragment &fragment);
+
+/// The element at one place of one fragment register, for all lanes. Floats
+/// hold the integer types and the sums of their products exactly.
+using Plane = Lanes<float>;
+constexpr unsigned maxPlanes = 16;
+
+class LeftTile {
+public:
+  /// Adds the next depths of rows 0 to 7 (\p half 0) or 8 to 15.
+  void append(unsigned half, const Fragment &fragment, Type element);
+  void negate();
+
+  std::array<unsigned, 2> planeCounts = {};
+  alignas(64) Plane planes[2][maxPlanes];
+};
+
+class RightTile {
+public:
+  void append(const Fragment &fragment, Type element);
+
+  unsigned planeCount = 0;
+  /// Each is four depths of eight columns, the even columns first.
+  alignas(64) Plane planes[maxPlanes];
+};
+
+/// The registers of a 16 x 8 or 8 x 8 accumulator.
+struct Accumulator {
+  Type type;
+  bool saturates = false;
+  /// With no inputs, the sum starts from zero.
+  std::span<const uint32_t *const> inputs;
+  std::span<uint32_t *const> results;
+};
+
+void multiplyTiles(const LeftTile &left, const RightTile &right,
+                   const Accumulator &accumulator);
+
+} // namespace fuse::sim
+
+#endif // FUSE_SIM_NUMERICS_MATRIXTILE_H
