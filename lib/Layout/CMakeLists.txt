@@ -5,8 +5,10 @@ add_fuse_library(FuseLayout
   Atoms.cpp
   CastRoute.cpp
   ExchangePlan.cpp
+  ExplainCast.cpp
   HardwareLayouts.cpp
   Layout.cpp
+  Pictures.cpp
   SharedPlan.cpp
   Solver.cpp
   Tiling.cpp

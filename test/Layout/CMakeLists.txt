@@ -2,6 +2,7 @@ add_fuse_unittest(LayoutTests
   AlgebraTest.cpp
   CastPlanTest.cpp
   PlanRunner.cpp
+  SolverTest.cpp
   TablesTest.cpp
 
   LINK

@@ -1,0 +1,1 @@
+add_fuse_tool(fuse-layout fuse-layout.cpp LINK FuseDialect FuseTarget)
