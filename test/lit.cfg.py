@@ -21,3 +21,9 @@ config.environment["PATH"] = os.pathsep.join(
     ]
 )
 config.substitutions.append(("%examples", str(Path(__file__).parent.parent / "docs" / "examples")))
+config.substitutions.append(
+    ("%runtime", str(Path(config.fuse_build_dir, "lib", "libfuse_runtime.so")))
+)
+config.substitutions.append(
+    ("%runner_utils", str(Path(config.llvm_tools_dir).parent / "lib" / "libmlir_c_runner_utils.so"))
+)

@@ -104,7 +104,8 @@ std::vector<Array> Model::run(std::vector<Array> arguments) const {
   FuseDeviceInfo info;
   check(fuseGetDeviceInfo(&info));
 
-  std::deque<DeviceArray> inputs, outputs;
+  std::deque<DeviceArray> owned;
+  std::vector<DeviceArray *> inputs(entry.numArguments), outputs;
   std::vector<DLTensor> argumentTensors, resultTensors;
   std::vector<const DeviceArray *> buffers;
   for (int64_t index = 0; index < entry.numArguments; ++index) {
@@ -114,7 +115,8 @@ std::vector<Array> Model::run(std::vector<Array> arguments) const {
       argumentTensors.push_back(getHostTensor(array));
       continue;
     }
-    DeviceArray &input = inputs.emplace_back(parameter.type, array);
+    DeviceArray &input = owned.emplace_back(parameter.type, array);
+    inputs[index] = &input;
     input.upload(std::exchange(array, {}));
     argumentTensors.push_back(input.getTensor(info.device));
     if (parameter.isWritten())
@@ -122,10 +124,13 @@ std::vector<Array> Model::run(std::vector<Array> arguments) const {
   }
 
   auto [results, workspaceBytes] = getShapes(argumentTensors);
-  for (int64_t index = 0; index < entry.numResults; ++index)
-    resultTensors.push_back(
-        outputs.emplace_back(entry.results[index], results[index])
-            .getTensor(info.device));
+  for (int64_t index = 0; index < entry.numResults; ++index) {
+    const FuseValueType &type = entry.results[index];
+    outputs.push_back(type.donor >= 0
+                          ? inputs[type.donor]
+                          : &owned.emplace_back(type, results[index]));
+    resultTensors.push_back(outputs.back()->getTensor(info.device));
+  }
   DeviceMemory workspace(workspaceBytes);
 
   check(fuseRun(library, entryIndex, argumentTensors.data(), entry.numArguments,
@@ -134,7 +139,7 @@ std::vector<Array> Model::run(std::vector<Array> arguments) const {
   check(fuseCheck(library, entryIndex, workspace.get(), /*stream=*/nullptr));
 
   for (int64_t index = 0; index < entry.numResults; ++index)
-    results[index] = outputs[index].download();
+    results[index] = outputs[index]->download();
   for (const DeviceArray *buffer : buffers)
     results.push_back(buffer->download());
   return results;
