@@ -187,8 +187,10 @@ llvm::Error EmitBinariesPass::save(Batch &batch, StringRef extension,
 
 /// Returns the place of the kernel that a message of ptxas names, if any.
 static Location locate(Batch &batch, StringRef message) {
+  SmallVector<StringRef> words;
+  llvm::SplitString(message, words, " '\n");
   for (LLVM::LLVMFuncOp kernel : batch.kernels)
-    if (message.contains(("'" + kernel.getName() + "'").str()))
+    if (llvm::is_contained(words, kernel.getName()))
       return kernel.getLoc();
   return batch.kernels.front().getLoc();
 }

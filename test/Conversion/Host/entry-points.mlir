@@ -73,8 +73,8 @@ func.func @loop_alternates(%x: tensor<8xi32>, %trips: index) -> tensor<8xi32> {
 //  CHECK-SAME:     assertions = ["{{.*}}: not ready"]
 //       CHECK:   fuse.launch @shift
 //  CHECK-NEXT:   call @fuseSynchronize(%[[STREAM]])
-//       CHECK:   %[[OK:.+]] = "other.inspect"
-//       CHECK:   cf.cond_br %[[OK]]
+//       CHECK:   %[[INSPECTED:.+]]:2 = "other.inspect"
+//       CHECK:   cf.cond_br %[[INSPECTED]]#1
 //       CHECK:   fuse.launch @shift
 func.func @foreign(%x: tensor<8xi32>) -> tensor<8xi32> {
   %c1 = arith.constant 1 : index

@@ -70,11 +70,12 @@ func.func @two_blocks(%n: index) {
 // -----
 
 fuse.tile_kernel @k() warps 1 {}
-"other.function"() ({
-  %n = arith.constant 1 : index
+%n = arith.constant 1 : index
+scf.execute_region {
   // expected-error @+1 {{must be in a 'func.func' at the top of the module}}
   fuse.launch @k grid(%n)
-}) : () -> ()
+  scf.yield
+}
 
 // -----
 

@@ -1,6 +1,7 @@
-// Another compiler may bufferize launches itself, and hand us the result.
+// Another compiler may bufferize launches itself, and hand us the result. It
+// has to keep away from tiles, which the filter does here.
 // RUN: cat %S/Inputs/kernels.mlir %s \
-// RUN:   | fuse-opt --one-shot-bufferize="bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map dialect-filter=func,tensor,bufferization,fuse" \
+// RUN:   | fuse-opt --one-shot-bufferize="allow-unknown-ops bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map dialect-filter=func,tensor,bufferization,fuse" \
 // RUN:   | tee %t | FileCheck %s
 // RUN: fuse-opt %t --fuse-to-cubin | FileCheck %s --check-prefix=CUBIN
 
