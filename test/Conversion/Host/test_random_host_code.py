@@ -90,7 +90,9 @@ class Generator:
     def branch(self, values, depth) -> tuple[list[str], Step]:
         names = [self.name() for _ in range(self.random.randint(1, 2))]
         flag = self.random.choice(["%p", "%q"])
-        self.lines.append(f"{', '.join(names)} = scf.if {flag} -> ({', '.join([T] * len(names))}) {{")
+        self.lines.append(
+            f"{', '.join(names)} = scf.if {flag} -> ({', '.join([T] * len(names))}) {{"
+        )
         then = self.region(values, depth + 1, len(names), "scf.yield")
         self.lines.append("} else {")
         otherwise = self.region(values, depth + 1, len(names), "scf.yield")
