@@ -53,6 +53,8 @@ struct TileOpRules {
   }
   void add(LayoutCastOp op) { addCast(op); }
   void add(LayoutConflictOp op) { addCast(op); }
+  void add(ExchangeStoreOp op) { addSameLayout(op).isCheap = false; }
+  void add(ExchangeLoadOp op) { addSameLayout(op).isCheap = false; }
 
   //===--- Memory ---------------------------------------------------------===//
 
@@ -134,7 +136,7 @@ struct TileOpRules {
 
 void fuse::registerTileOpRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, FuseDialect *) {
-    attachRules<TileOpRules, BroadcastOp, GatherOp, InlineOp, IotaOp,
+    attachRules<TileOpRules, BroadcastOp, ExchangeLoadOp, ExchangeStoreOp, GatherOp, InlineOp, IotaOp,
                 LayoutCastOp, LayoutConflictOp, LoadOp, MapOp, MultiReduceOp,
                 PackOp, ReshapeOp, ScatterOp, SplatOp, StoreOp, TransposeOp,
                 UnpackOp>(context);

@@ -4,6 +4,7 @@ add_fuse_library(FuseToGPU
   Buffer.cpp
   BufferPatterns.cpp
   CastPatterns.cpp
+  ConstantPatterns.cpp
   ConvertToNVVM.cpp
   ElementwisePatterns.cpp
   FuseToGPU.cpp

@@ -103,20 +103,6 @@ struct LowerElementwise final : OpTraitConversionPattern<OpTrait::Elementwise> {
   const TileConverter &tiles;
 };
 
-struct LowerConstant final : TilePattern<arith::ConstantOp> {
-  using Base::Base;
-  LogicalResult
-  matchAndRewrite(arith::ConstantOp op, Adaptor,
-                  ConversionPatternRewriter &rewriter) const override {
-    auto element =
-        cast<SplatElementsAttr>(op.getValue()).getSplatValue<TypedAttr>();
-    Value scalar = arith::ConstantOp::create(rewriter, op.getLoc(), element);
-    rewriter.replaceOpWithMultiple(
-        op, {Slots(tiles.getLayout(op).getNumSlots(), scalar)});
-    return success();
-  }
-};
-
 struct LowerMap final : TilePattern<MapOp> {
   using Base::Base;
   LogicalResult
@@ -168,6 +154,6 @@ private:
 
 void fuse::populateElementwisePatterns(const TileConverter &tiles,
                                        RewritePatternSet &patterns) {
-  patterns.add<LowerConstant, LowerElementwise, LowerMap>(
+  patterns.add<LowerElementwise, LowerMap>(
       tiles, patterns.getContext());
 }

@@ -45,7 +45,7 @@ static bool isFromDialect(Operation *op, ArrayRef<StringRef> names) {
 static bool isTileLevel(Operation *op) {
   if (auto constant = dyn_cast<arith::ConstantOp>(op))
     return !usesTilesOrBuffers(op) ||
-           isa<SplatElementsAttr>(constant.getValue());
+           isa<DenseElementsAttr>(constant.getValue());
   if (isFromDialect(op, {"arith", "math"}))
     return !usesTilesOrBuffers(op) ||
            (op->hasTrait<OpTrait::Elementwise>() &&
@@ -78,12 +78,7 @@ static LogicalResult checkOp(Operation *op) {
       return success();
     return op->emitOpError("works on one thread, so it must be in fuse.inline");
   }
-  InFlightDiagnostic error =
-      op->emitOpError("is not supported in a tile kernel");
-  if (isa<arith::ConstantOp>(op))
-    error.attachNote() << "a constant tile must be a splat; compute others "
-                          "from fuse.iota, or load them";
-  return error;
+  return op->emitOpError("is not supported in a tile kernel");
 }
 
 LogicalResult fuse::checkLowerable(TileKernelOp kernel) {
@@ -229,6 +224,7 @@ static LogicalResult convertTiles(TileKernelOp kernel) {
   populateAccessPatterns(tiles, patterns);
   populateBufferPatterns(tiles, patterns);
   populateCastPatterns(tiles, patterns);
+  populateConstantPatterns(tiles, patterns);
   populateElementwisePatterns(tiles, patterns);
   populateReductionPatterns(tiles, patterns);
   populateShapePatterns(tiles, patterns);

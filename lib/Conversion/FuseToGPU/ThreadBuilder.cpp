@@ -219,6 +219,8 @@ Value ThreadBuilder::makeVector(ValueRange elements) {
 }
 
 Slots ThreadBuilder::splitVector(Value vector) {
+  if (auto made = vector.getDefiningOp<vector::FromElementsOp>())
+    return made.getElements();
   int64_t size = cast<VectorType>(vector.getType()).getNumElements();
   return llvm::map_to_vector(llvm::seq(size), [&](int64_t index) -> Value {
     return vector::ExtractOp::create(*this, vector, index);

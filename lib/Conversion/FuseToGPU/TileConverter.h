@@ -86,6 +86,8 @@ void populateBufferPatterns(const TileConverter &tiles,
                             RewritePatternSet &patterns);
 void populateCastPatterns(const TileConverter &tiles,
                           RewritePatternSet &patterns);
+void populateConstantPatterns(const TileConverter &tiles,
+ RewritePatternSet &patterns);
 void populateElementwisePatterns(const TileConverter &tiles,
                                  RewritePatternSet &patterns);
 void populateReductionPatterns(const TileConverter &tiles,
