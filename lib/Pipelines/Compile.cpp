@@ -200,6 +200,7 @@ LogicalResult fuse::compileToLibrary(ModuleOp module,
   };
   PipelineOptions pipeline = options.pipeline;
   pipeline.standalone = true;
+  pipeline.remarks |= options.report != nullptr;
   pipeline.onKernelCompiled = [&](size_t done, size_t total) {
     announce(llvm::formatv("compiling kernels: {0} of {1}", done, total).str());
   };

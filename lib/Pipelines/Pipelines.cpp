@@ -23,7 +23,7 @@ void fuse::buildHostStage(OpPassManager &passes,
 
 void fuse::buildBinaryStage(OpPassManager &passes,
                             const PipelineOptions &options) {
-  buildLayoutPipeline(passes);
+  buildLayoutPipeline(passes, options.remarks);
   buildDeviceLoweringPipeline(passes, {options.chip, options.fastMath});
   passes.addPass(createAssignStreamPass());
   // Anything more than directives would make ptxas stop optimising.
@@ -55,6 +55,8 @@ struct TextualOptions : PassPipelineOptions<TextualOptions> {
                          Description("Let f32 matmuls use tf32")};
   Option<bool> lineInfo{*this, "line-info",
                         Description("Tie device code to source lines")};
+  Option<bool> remarks{*this, "remarks",
+                       Description("Explain each inserted layout cast")};
   Option<std::string> cudaHome{
       *this, "cuda-home",
       Description("The CUDA Toolkit that has ptxas and libdevice")};
@@ -74,6 +76,7 @@ void fuse::registerFuseToCubinPipeline() {
         options.fastMath = text.fastMath;
         options.allowTf32 = text.allowTf32;
         options.lineInfo = text.lineInfo;
+        options.remarks = text.remarks;
         options.cudaHome = text.cudaHome;
         options.saveTemps = text.saveTemps;
         buildFuseToCubinPipeline(passes, options);

@@ -107,8 +107,7 @@ TEST_P(AllPairs, AreRightAndFreeOfBankConflicts) {
       ++routes[estimateCast(from, to, GetParam()).route];
     }
   }
-  for (auto [route, count] : routes)
-    RecordProperty(describeRoute(route).take_back(6).str(), count);
+
   EXPECT_EQ(sum_of(make_second_range(routes)), 650);
   EXPECT_EQ(routes.size(), 4U);
 }

@@ -8,4 +8,5 @@ add_fuse_library(FuseLayoutAnalysis
 
   LINK
   FuseDialect
+  FuseWindowAnalysis
 )

@@ -136,7 +136,7 @@ private:
   /// No later option may break more pins than the best that the pins suggest.
   void seedFromPins(unsigned index) {
     const Node &node = graph.nodes[index];
-    SmallVector<LayoutId, 4> layouts;
+    SmallVector<std::pair<LayoutId, Value>, 4> seeds;
     for (auto [position, port] : llvm::enumerate(node.ports)) {
       std::optional<LayoutId> layout =
           port.pin ? lift({index, unsigned(position)}, *port.pin)
@@ -146,11 +146,13 @@ private:
       if (std::optional<Option> option = graph.getOption(node.rule, *layout)) {
         tolerated[index] =
             std::min(tolerated[index], countBrokenPins(node, *option));
-        layouts.push_back(*layout);
+        seeds.emplace_back(*layout, node.rule.ports[position].value);
       }
     }
-    for (LayoutId layout : layouts)
-      consider(index, layout, node.rule.op);
+    for (auto [layout, pinned] : seeds) {
+      Operation *origin = pinned.getDefiningOp();
+      consider(index, layout, origin ? origin : pinned.getParentBlock()->getParentOp());
+    }
   }
 
   void consider(unsigned index, LayoutId layout, Operation *origin) {

@@ -7,6 +7,7 @@
 
 #include "OpCosts.h"
 
+#include "fuse-mlir/Analysis/WindowAlignment.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -30,6 +31,10 @@ AccessPattern::AccessPattern(RankedTensorType tile)
       elementBytes(getStorageBytes(tile.getElementType())),
       strides(tile.getRank()) {}
 
+void AccessPattern::setAlignment(int64_t bytes) {
+  width = std::clamp(bytes, elementBytes, kWidestAccessBytes) / elementBytes;
+}
+
 void AccessPattern::addDistantDims() {
   int64_t extent = 1;
   for (int64_t dim : order)
@@ -48,9 +53,11 @@ void AccessPattern::addDistantDims() {
 }
 
 AccessPattern AccessPattern::forWindow(RankedTensorType tile, MemRefType buffer,
-                                       int64_t alignment) {
+                                       ValueRange offsets, int64_t promise) {
   AccessPattern pattern(tile);
-  auto [bufferStrides, offset] = buffer.getStridesAndOffset();
+  WindowAlignment alignment =
+      getWindowAlignment(buffer, offsets, tile.getShape(), promise);
+  SmallVector<int64_t> bufferStrides = buffer.getStridesAndOffset().first;
   ArrayRef<int64_t> strides = ArrayRef(bufferStrides).take_back(tile.getRank());
   // Rows that are a line or more apart cost the same however far that is.
   for (int64_t dim : llvm::reverse(llvm::seq(tile.getRank()))) {
@@ -64,16 +71,8 @@ AccessPattern AccessPattern::forWindow(RankedTensorType tile, MemRefType buffer,
     return strides[a] < strides[b];
   });
 
-  if (!pattern.order.empty() && strides[pattern.order.front()] == 1) {
-    int64_t width = kWidestAccessBytes / pattern.elementBytes;
-    int64_t known = width;
-    for (int64_t step :
-         llvm::concat<int64_t>(bufferStrides, MutableArrayRef(offset)))
-      if (step != 1)
-        known = std::gcd(known, ShapedType::isDynamic(step) ? 1 : step);
-    known = std::max(known, alignment / pattern.elementBytes);
-    pattern.width = std::min(width, known);
-  }
+  if (!pattern.order.empty() && pattern.order.front() == alignment.dim)
+    pattern.setAlignment(alignment.bytes);
   pattern.addDistantDims();
   return pattern;
 }
@@ -85,9 +84,7 @@ AccessPattern AccessPattern::forRuns(RankedTensorType tile,
   AccessPattern pattern(tile);
   if (runDim) {
     pattern.order.push_back(*runDim);
-    pattern.width =
-        std::clamp(alignment, pattern.elementBytes, kWidestAccessBytes) /
-        pattern.elementBytes;
+    pattern.setAlignment(alignment);
   }
   llvm::copy_if(order, std::back_inserter(pattern.order),
                 [&](int64_t dim) { return dim != runDim; });

@@ -15,7 +15,7 @@ class AccessPattern {
 public:
   /// For `fuse.load` and `fuse.store`.
   static AccessPattern forWindow(RankedTensorType tile, MemRefType buffer,
-                                 int64_t alignment);
+                                 ValueRange offsets, int64_t promise);
   /// For `fuse.gather` and `fuse.scatter`.
   static AccessPattern forRuns(RankedTensorType tile,
                                std::optional<int64_t> runDim, int64_t alignment,
@@ -31,6 +31,8 @@ public:
 
 private:
   explicit AccessPattern(RankedTensorType tile);
+
+  void setAlignment(int64_t bytes);
 
   /// Completes `order` and `strides` with dimensions that are far apart.
   void addDistantDims();

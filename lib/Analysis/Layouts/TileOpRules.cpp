@@ -74,12 +74,12 @@ struct TileOpRules {
   void add(LoadOp op) {
     addAccess(op, op,
               AccessPattern::forWindow(op.getType(), op.getSource().getType(),
-                                       op.getAlignment()));
+                                       op.getOffsets(), op.getAlignment()));
   }
   void add(StoreOp op) {
     addAccess(op, op.getValue(),
               AccessPattern::forWindow(op.getValue().getType(),
-                                       op.getDest().getType(),
+                                       op.getDest().getType(), op.getOffsets(),
                                        op.getAlignment()));
   }
   void add(GatherOp op) {
