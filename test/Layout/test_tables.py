@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from support.layouts import named_layouts, recorded_tables
-from support.tile_kernels import Kernel, origin, run_kernels, tile, write_module
 
 from support import assert_same, run_tool
+from support.layouts import named_layouts, recorded_tables
+from support.tile_kernels import Kernel, origin, run_kernels, tile, write_module
 
 
 def spell(entry):

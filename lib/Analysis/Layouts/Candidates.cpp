@@ -151,7 +151,8 @@ private:
     }
     for (auto [layout, pinned] : seeds) {
       Operation *origin = pinned.getDefiningOp();
-      consider(index, layout, origin ? origin : pinned.getParentBlock()->getParentOp());
+      consider(index, layout,
+               origin ? origin : pinned.getParentBlock()->getParentOp());
     }
   }
 

@@ -136,9 +136,9 @@ struct TileOpRules {
 
 void fuse::registerTileOpRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, FuseDialect *) {
-    attachRules<TileOpRules, BroadcastOp, ExchangeLoadOp, ExchangeStoreOp, GatherOp, InlineOp, IotaOp,
-                LayoutCastOp, LayoutConflictOp, LoadOp, MapOp, MultiReduceOp,
-                PackOp, ReshapeOp, ScatterOp, SplatOp, StoreOp, TransposeOp,
-                UnpackOp>(context);
+    attachRules<TileOpRules, BroadcastOp, ExchangeLoadOp, ExchangeStoreOp,
+                GatherOp, InlineOp, IotaOp, LayoutCastOp, LayoutConflictOp,
+                LoadOp, MapOp, MultiReduceOp, PackOp, ReshapeOp, ScatterOp,
+                SplatOp, StoreOp, TransposeOp, UnpackOp>(context);
   });
 }

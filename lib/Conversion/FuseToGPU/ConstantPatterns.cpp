@@ -17,26 +17,29 @@ using namespace mlir::fuse;
 /// The elements as the integers that memory holds, in a row.
 static DenseElementsAttr toStorage(DenseElementsAttr value) {
   Type element = value.getElementType();
-  auto type = IntegerType::get(value.getContext(), 8 * getStorageBytes(element));
+  auto type =
+      IntegerType::get(value.getContext(), 8 * getStorageBytes(element));
   SmallVector<APInt> bits;
   for (Attribute scalar : value.getValues<Attribute>())
-    bits.push_back(isa<FloatType>(element)
-                       ? cast<FloatAttr>(scalar).getValue().bitcastToAPInt()
-                       : cast<IntegerAttr>(scalar).getValue().zext(type.getWidth()));
+    bits.push_back(
+        isa<FloatType>(element)
+            ? cast<FloatAttr>(scalar).getValue().bitcastToAPInt()
+            : cast<IntegerAttr>(scalar).getValue().zext(type.getWidth()));
   return DenseElementsAttr::get(RankedTensorType::get(bits.size(), type), bits);
 }
 
 static LLVM::GlobalOp createTable(OpBuilder &builder, arith::ConstantOp op) {
   DenseElementsAttr table = toStorage(cast<DenseElementsAttr>(op.getValue()));
   auto module = op->getParentOfType<gpu::GPUModuleOp>();
-  std::string name = llvm::formatv("__fuse_table_{0}", module.getBody()->getOperations().size());
+  std::string name = llvm::formatv("__fuse_table_{0}",
+                                   module.getBody()->getOperations().size());
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToStart(module.getBody());
   return LLVM::GlobalOp::create(
       builder, op.getLoc(),
       LLVM::LLVMArrayType::get(table.getElementType(), table.size()),
-      /*isConstant=*/true, LLVM::Linkage::Internal, name, table, bufferAlignment,
-      static_cast<unsigned>(NVVM::NVVMMemorySpace::Global));
+      /*isConstant=*/true, LLVM::Linkage::Internal, name, table,
+      bufferAlignment, static_cast<unsigned>(NVVM::NVVMMemorySpace::Global));
 }
 
 static Slots readTable(ThreadBuilder &builder, LLVM::GlobalOp table,
@@ -45,13 +48,15 @@ static Slots readTable(ThreadBuilder &builder, LLVM::GlobalOp table,
   Value pointer = LLVM::AddressOfOp::create(builder, table);
   if (Value mine = builder.sumThreadDigits(
           layout, [&](const Digit &digit) { return digit.stride * bytes; }))
-    pointer = LLVM::GEPOp::create(builder, pointer.getType(),
-                                  builder.getI8Type(), pointer, ValueRange(mine));
-  return llvm::map_to_vector(llvm::seq(layout.getNumSlots()), [&](int64_t slot) {
-    Address address = {pointer, layout.getSlotOffset(slot) * bytes};
-    Slots word = loadWords(builder, address, element, 1, /*readOnly=*/true);
-    return builder.unpackWords(word, element).front();
-  });
+    pointer =
+        LLVM::GEPOp::create(builder, pointer.getType(), builder.getI8Type(),
+                            pointer, ValueRange(mine));
+  return llvm::map_to_vector(
+      llvm::seq(layout.getNumSlots()), [&](int64_t slot) {
+        Address address = {pointer, layout.getSlotOffset(slot) * bytes};
+        Slots word = loadWords(builder, address, element, 1, /*readOnly=*/true);
+        return builder.unpackWords(word, element).front();
+      });
 }
 
 namespace {

@@ -154,6 +154,5 @@ private:
 
 void fuse::populateElementwisePatterns(const TileConverter &tiles,
                                        RewritePatternSet &patterns) {
-  patterns.add<LowerElementwise, LowerMap>(
-      tiles, patterns.getContext());
+  patterns.add<LowerElementwise, LowerMap>(tiles, patterns.getContext());
 }

@@ -87,7 +87,7 @@ void populateBufferPatterns(const TileConverter &tiles,
 void populateCastPatterns(const TileConverter &tiles,
                           RewritePatternSet &patterns);
 void populateConstantPatterns(const TileConverter &tiles,
- RewritePatternSet &patterns);
+                              RewritePatternSet &patterns);
 void populateElementwisePatterns(const TileConverter &tiles,
                                  RewritePatternSet &patterns);
 void populateReductionPatterns(const TileConverter &tiles,

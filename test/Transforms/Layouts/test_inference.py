@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from support.layouts import Strided, Tiled, named_layouts, random_tiled
-from support.tile_kernels import Kernel, Registers, run_kernels, tile, write_module
 
 from support import assert_same
+from support.layouts import Strided, Tiled, named_layouts, random_tiled
+from support.tile_kernels import Kernel, Registers, run_kernels, tile, write_module
 
 SHAPE = (64, 32)
 FREE = tile(SHAPE, "f32")

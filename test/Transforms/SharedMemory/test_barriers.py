@@ -151,5 +151,5 @@ def test_barriers(compile_mlir, rng, tmp_path, case):
         without = dataclasses.replace(program, library=tmp_path / f"without{barrier.start()}.so")
         blank = b" " * len(barrier[0])
         without.library.write_bytes(library[: barrier.start()] + blank + library[barrier.end() :])
-        with pytest.raises(ToolError, match="race|uninitialised"):
+        with pytest.raises(ToolError, match=r"race|uninitialised"):
             run_compiled(without, kernels)
