@@ -41,29 +41,48 @@ bool fuse::layoutsAgree(Operation *op, Value a, Value b) {
          haveSameLayout(first, second, getLayoutWarps(op));
 }
 
-static bool lacksLayout(Type type) {
-  return isa<TensorType>(type) &&
-         !(isTile(type) &&
-           isLayoutAttr(cast<RankedTensorType>(type).getEncoding()));
+/// Code grows with the slots, and a thread has only 255 registers for them.
+static constexpr int64_t maxSlots = 4096;
+
+static LogicalResult requireLayout(Operation *op, TensorType type) {
+  auto tile = dyn_cast<RankedTensorType>(type);
+  if (!isTile(type) || !isLayoutAttr(tile.getEncoding())) {
+    InFlightDiagnostic error = op->emitOpError("defines ")
+                               << type << ", which is not a tile with a layout";
+    if (isTile(type))
+      error.attachNote()
+          << "run fuse-infer-layouts and fuse-insert-layout-casts first";
+    return error;
+  }
+  Layout layout = getLayout(tile, getLayoutWarps(op));
+  if (layout.getNumSlots() <= maxSlots)
+    return success();
+  InFlightDiagnostic error = op->emitOpError("gives each thread ")
+                             << layout.getNumSlots() << " elements of "
+                             << tile.dropEncoding() << ", past the limit of "
+                             << maxSlots;
+  error.attachNote() << layout.getNumElements() << " elements * "
+                     << layout.getReplication() << " holders / "
+                     << layout.getNumThreads() << " threads = "
+                     << layout.getNumSlots()
+                     << "; use a smaller tile, more warps, or sizes that the "
+                        "threads divide";
+  return error;
 }
 
 LogicalResult fuse::requireLayouts(Operation *scope) {
-  WalkResult walk =
-      scope->walk([](Operation *op) {
-        SmallVector<Type> types(op->getResultTypes());
-        for (Region &region : op->getRegions())
-          llvm::append_range(types, region.getArgumentTypes());
-        const Type *culprit = llvm::find_if(types, lacksLayout);
-        if (culprit == types.end())
-          return WalkResult::advance();
-        InFlightDiagnostic error = op->emitOpError("defines ")
-                                   << *culprit
-                                   << ", which is not a tile with a layout";
-        if (isTile(*culprit))
-          error.attachNote()
-              << "run fuse-infer-layouts and fuse-insert-layout-casts first";
+  llvm::SmallPtrSet<Type, 16> seen;
+  WalkResult walk = scope->walk([&](Operation *op) {
+    SmallVector<Type> types(op->getResultTypes());
+    for (Region &region : op->getRegions())
+      llvm::append_range(types, region.getArgumentTypes());
+    for (Type type : types)
+      if (auto tensor = dyn_cast<TensorType>(type);
+          tensor && seen.insert(type).second &&
+          failed(requireLayout(op, tensor)))
         return WalkResult::interrupt();
-      });
+    return WalkResult::advance();
+  });
   return failure(walk.wasInterrupted());
 }
 

@@ -11,6 +11,7 @@
 #include "fuse-mlir/Dialect/TileOps.h"
 #include "fuse-mlir/Transforms/SharedMemory/Passes.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -60,7 +61,7 @@ static std::optional<Window> getWindow(Operation *op) {
   return std::nullopt;
 }
 
-/// Whether `value` is the same each time that `op` runs.
+/// Whether `value` is the same each time that it is used.
 static bool isLoopInvariant(Value value) {
   return matchPattern(value, m_Constant()) ||
          !value.getParentRegion()->getParentOfType<LoopLikeOpInterface>();
@@ -80,12 +81,67 @@ static bool stayWithinThreads(const Access &a, const Access &b) {
          layout.hasSameOwners(getLayout(second->tile, getLayoutWarps(b.op)));
 }
 
-/// In global memory, two writes are ordered only if they are two different
-/// stores of tiles. A store that a loop repeats goes somewhere else each time,
-/// and scalar stores set flags.
+/// How far `index` moves at least from one trip of `loop` to the next, always
+/// in the same direction. 0 if that is not known.
+static uint64_t getLeastAdvance(Value index, scf::ForOp loop) {
+  auto getMagnitude = [](Value value) -> uint64_t {
+    APInt constant;
+    return matchPattern(value, m_ConstantInt(&constant))
+               ? constant.abs().getLimitedValue()
+               : 0;
+  };
+  if (index == loop.getInductionVar()) {
+    // A step is positive, so it is no less than any of its factors.
+    uint64_t step = std::max<uint64_t>(getMagnitude(loop.getStep()), 1);
+    if (auto product = loop.getStep().getDefiningOp<arith::MulIOp>())
+      for (Value factor : product->getOperands())
+        step = std::max(step, getMagnitude(factor));
+    return step;
+  }
+  Operation *op = index.getDefiningOp();
+  if (isa_and_present<arith::IndexCastOp>(op))
+    return getLeastAdvance(op->getOperand(0), loop);
+  if (!isa_and_present<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
+    return 0;
+  for (int side : {0, 1}) {
+    Value fixed = op->getOperand(side);
+    if (!loop.isDefinedOutsideOfLoop(fixed) &&
+        !matchPattern(fixed, m_Constant()))
+      continue;
+    return llvm::SaturatingMultiply<uint64_t>(
+        getLeastAdvance(op->getOperand(1 - side), loop),
+        isa<arith::MulIOp>(op) ? getMagnitude(fixed) : 1);
+  }
+  return 0;
+}
+
+/// Whether no two runs of `store` write the same element.
+static bool movesOn(StoreOp store) {
+  ArrayRef<int64_t> shape = store.getValue().getType().getShape();
+  SmallVector<uint64_t> extents(store.getOffsets().size() - shape.size(), 1);
+  llvm::append_range(extents, shape);
+  for (auto loop = store->getParentOfType<LoopLikeOpInterface>(); loop;
+       loop = loop->getParentOfType<LoopLikeOpInterface>()) {
+    auto counted = dyn_cast<scf::ForOp>(loop.getOperation());
+    if (!counted ||
+        llvm::all_of_zip(store.getOffsets(), extents,
+                         [&](Value offset, uint64_t extent) {
+                           return getLeastAdvance(offset, counted) < extent;
+                         }))
+      return false;
+  }
+  return true;
+}
+
+/// Writes to global memory that need no order. Where the runs of one scatter
+/// meet, any of them may win, and scalar stores set flags.
 static bool areUnorderedWrites(const Access &a, const Access &b) {
-  return a.writes && b.writes && !a.buffer.getDefiningOp<SharedAllocOp>() &&
-         (a.op == b.op || (!accessesTile(a.op) && !accessesTile(b.op)));
+  if (!a.writes || !b.writes || a.buffer.getDefiningOp<SharedAllocOp>())
+    return false;
+  if (a.op != b.op)
+    return !accessesTile(a.op) && !accessesTile(b.op);
+  auto store = dyn_cast<StoreOp>(a.op);
+  return !store || movesOn(store);
 }
 
 static bool conflict(const Access &a, const Access &b) {

@@ -185,6 +185,24 @@ def test_tiles_through_loops_and_branches(compile_mlir, rng):
     assert_same(outcome["y"], 8 * ((x[::2] >> 1).sum(0, np.int32) + x[1::2].sum(0, np.int32)))
 
 
+def test_tiles_through_a_switch(compile_mlir, rng):
+    held = "tensor<128xi32>"
+    body = f"""%block = gpu.block_id x
+        %t = fuse.load %x[%c0] : $x -> {held}
+        %r = scf.index_switch %block -> {held}
+        case 1 {{
+          %twice = arith.addi %t, %t : {held}
+          scf.yield %twice : {held}
+        }}
+        default {{
+          scf.yield %t : {held}
+        }}
+        fuse.store %r, %y[%block, %c0] : {held}, $y"""
+    x = random_bits(rng, (128,), "i32")
+    kernel = Kernel(body, {"x": x, "y": np.zeros((3, 128), np.int32)}, blocks=3)
+    assert_same(run_kernels(compile_mlir, [kernel])[0]["y"], np.stack([x, x + x, x]))
+
+
 def test_map_does_not_run_where_its_mask_is_off(compile_mlir, rng):
     body = """%i = fuse.load %at[%c0] : $at -> tensor<384xi64>
         %limit = arith.constant dense<50> : tensor<384xi64>

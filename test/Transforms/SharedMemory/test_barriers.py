@@ -37,6 +37,16 @@ def repeat(body):
         }}"""
 
 
+def store_in_loop(rows_apart):
+    """The last store to an element has to win."""
+    return f"""%apart = arith.constant {rows_apart} : index
+        scf.for %i = %c0 to %n step %c1 {{
+          %row = arith.muli %i, %apart : index
+          fuse.store %a, %scratch[%row, %c0] : {ROWS}, $scratch
+        }}
+        %r = fuse.load %scratch[%c0, %c0] : $scratch -> {COLUMNS}"""
+
+
 def subtract_maximum_then_sum(source, result):
     return f"""{reduce_columns("maxsi", source, "%top")}
         %low = arith.subi {source}, %top : {ROWS}
@@ -119,6 +129,12 @@ CASES = {
         lambda x: 8 * x,
         4,
     ),
+    "a loop that stores to overlapping windows": (
+        store_in_loop(rows_apart=20),
+        lambda x: np.concatenate([x[:20], x[:20], x[:24]]),
+        2,
+    ),
+    "a loop that stores to windows of their own": (store_in_loop(rows_apart=64), lambda x: x, 1),
     "global memory that the block reads back": (
         f"""fuse.store %a, %scratch[%c0, %c0] : {ROWS}, $scratch
         %r = fuse.load %scratch[%c0, %c0] : $scratch -> {COLUMNS}""",
