@@ -63,8 +63,8 @@ static LogicalResult requireLayout(Operation *op, TensorType type) {
                              << maxSlots;
   error.attachNote() << layout.getNumElements() << " elements * "
                      << layout.getReplication() << " holders / "
-                     << layout.getNumThreads() << " threads = "
-                     << layout.getNumSlots()
+                     << layout.getNumThreads()
+                     << " threads = " << layout.getNumSlots()
                      << "; use a smaller tile, more warps, or sizes that the "
                         "threads divide";
   return error;

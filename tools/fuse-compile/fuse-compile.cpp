@@ -120,7 +120,7 @@ int main(int argc, char **argv) {
   ScopedDiagnosticHandler first(&context, [&](Diagnostic &diagnostic) {
     progress.clear();
     if (diagnostic.getSeverity() == DiagnosticSeverity::Remark)
-      return success();
+      return success(!flags.report);
     if (diagnostic.getSeverity() != DiagnosticSeverity::Error ||
         !isa<UnknownLoc>(diagnostic.getLocation()) ||
         !diagnostic.getNotes().empty())

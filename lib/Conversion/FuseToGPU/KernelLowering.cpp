@@ -54,11 +54,11 @@ static bool isTileLevel(Operation *op) {
     return !usesTilesOrBuffers(op);
   if (isFromDialect(op, {"fuse"}))
     return !isa<LaunchOp, KernelOp>(op);
-  return isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp, scf::ConditionOp,
-             scf::YieldOp, affine::AffineApplyOp, affine::AffineMinOp,
-             affine::AffineMaxOp, gpu::BlockIdOp, gpu::GridDimOp,
-             gpu::BarrierOp, memref::DimOp, memref::LoadOp, memref::StoreOp,
-             memref::ExtractStridedMetadataOp>(op);
+  return isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp,
+             scf::ConditionOp, scf::YieldOp, affine::AffineApplyOp,
+             affine::AffineMinOp, affine::AffineMaxOp, gpu::BlockIdOp,
+             gpu::GridDimOp, gpu::BarrierOp, memref::DimOp, memref::LoadOp,
+             memref::StoreOp, memref::ExtractStridedMetadataOp>(op);
 }
 
 static bool isThreadLevel(Operation *op) {

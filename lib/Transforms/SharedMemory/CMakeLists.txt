@@ -3,6 +3,7 @@ add_fuse_library(FuseSharedMemory
   AllocateSharedMemory.cpp
   ExpandCasts.cpp
   ExpandReductions.cpp
+  Footprints.cpp
   PlaceBarriers.cpp
 
   LINK

@@ -8,6 +8,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Accesses.h"
+#include "Footprints.h"
 #include "fuse-mlir/Dialect/TileOps.h"
 #include "fuse-mlir/Transforms/SharedMemory/Passes.h"
 
@@ -123,11 +124,11 @@ static bool movesOn(StoreOp store) {
   for (auto loop = store->getParentOfType<LoopLikeOpInterface>(); loop;
        loop = loop->getParentOfType<LoopLikeOpInterface>()) {
     auto counted = dyn_cast<scf::ForOp>(loop.getOperation());
-    if (!counted ||
-        llvm::all_of_zip(store.getOffsets(), extents,
-                         [&](Value offset, uint64_t extent) {
-                           return getLeastAdvance(offset, counted) < extent;
-                         }))
+    if (!counted || llvm::all_of_zip(store.getOffsets(), extents,
+                                     [&](Value offset, uint64_t extent) {
+                                       return getLeastAdvance(offset, counted) <
+                                              extent;
+                                     }))
       return false;
   }
   return true;
@@ -144,9 +145,10 @@ static bool areUnorderedWrites(const Access &a, const Access &b) {
   return !store || movesOn(store);
 }
 
-static bool conflict(const Access &a, const Access &b) {
+static bool conflict(const Access &a, const Access &b, Footprints &footprints) {
   return (a.writes || b.writes) && mayOverlap(a.buffer, b.buffer) &&
-         !areUnorderedWrites(a, b) && !stayWithinThreads(a, b);
+         !areUnorderedWrites(a, b) && !stayWithinThreads(a, b) &&
+         !footprints.stayWithinThreads(a, b);
 }
 
 //===----------------------------------------------------------------------===//
@@ -179,8 +181,9 @@ class HazardWalk {
 public:
   /// With `inserted`, the walk repairs each hazard and records the barrier.
   /// It pretends that the barrier `ignored` is not there.
-  HazardWalk(SmallVectorImpl<BarrierOp> *inserted, Operation *ignored)
-      : inserted(inserted), ignored(ignored) {}
+  HazardWalk(Footprints &footprints, SmallVectorImpl<BarrierOp> *inserted,
+             Operation *ignored)
+      : footprints(footprints), inserted(inserted), ignored(ignored) {}
 
   /// Returns whether there was no hazard.
   bool run(TileKernelOp kernel) {
@@ -196,6 +199,7 @@ private:
   void visitBranches(Operation *op, Accesses &pending);
   void guard(Operation *op, ArrayRef<Access> accesses, Accesses &pending);
 
+  Footprints &footprints;
   SmallVectorImpl<BarrierOp> *inserted;
   Operation *ignored;
   bool safe = true;
@@ -222,7 +226,7 @@ void HazardWalk::guard(Operation *op, ArrayRef<Access> accesses,
                        Accesses &pending) {
   if (llvm::none_of(accesses, [&](const Access &access) {
         return llvm::any_of(pending, [&](const Access &earlier) {
-          return conflict(earlier, access);
+          return conflict(earlier, access, footprints);
         });
       }))
     return;
@@ -300,7 +304,8 @@ static int64_t getLoopDepth(Operation *op) {
 
 static void placeBarriers(TileKernelOp kernel) {
   SmallVector<BarrierOp> barriers;
-  HazardWalk(&barriers, /*ignored=*/nullptr).run(kernel);
+  Footprints footprints;
+  HazardWalk(footprints, &barriers, /*ignored=*/nullptr).run(kernel);
   // Straight-line code gets each barrier as late as can be, so needs them all.
   if (llvm::none_of(kernel.getBody()->getOperations(), [](Operation &op) {
         return isa<scf::SCFDialect>(op.getDialect()) || isa<InlineOp>(op);
@@ -311,7 +316,7 @@ static void placeBarriers(TileKernelOp kernel) {
   for (BarrierOp barrier : barriers)
     byDepth.emplace(getLoopDepth(barrier), barrier);
   for (BarrierOp barrier : llvm::make_second_range(byDepth))
-    if (HazardWalk(/*inserted=*/nullptr, barrier).run(kernel))
+    if (HazardWalk(footprints, /*inserted=*/nullptr, barrier).run(kernel))
       barrier.erase();
 }
 

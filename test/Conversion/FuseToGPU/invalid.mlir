@@ -24,8 +24,8 @@ fuse.tile_kernel @thread_number_at_tile_level() warps 1 {
 // -----
 
 fuse.tile_kernel @foreign_op() warps 1 {
-  // expected-error @below {{'memref.alloca' op is not supported in a tile kernel}}
-  %buffer = memref.alloca() : memref<4xf32>
+  // expected-error @below {{'memref.alloc' op is not supported in a tile kernel}}
+  %buffer = memref.alloc() : memref<4xf32>
 }
 
 // -----

@@ -150,7 +150,10 @@ def test_masked_gather_and_scatter(compile_mlir, rng, element, masked):
             %mask = fuse.load %on[%c0, %c0] : $on -> {on}
             %t = fuse.gather %x{access} : $x, {at}, {on} -> {held}
             fuse.scatter %t, %y{access} : {held}, $y, {at}, {on}
-            fuse.store %t, %seen[%c0, %c0] : {held}, $seen"""
+            %all = fuse.broadcast %mask : {on} to {tile((96, 16), "i1", layout)}
+            %blank = fuse.load %seen[%c0, %c0] : $seen -> {held}
+            %kept = arith.select %all, %t, %blank : {tile((96, 16), "i1", layout)}, {held}
+            fuse.store %kept, %seen[%c0, %c0] : {held}, $seen"""
         buffers = {"x": x, "y": np.zeros_like(x), "seen": np.zeros((96, 16), x.dtype)}
         kernels.append(Kernel(body, buffers | {"at": starts.astype(f"int{index[1:]}"), "on": mask}))
     for outcome in run_kernels(compile_mlir, kernels):

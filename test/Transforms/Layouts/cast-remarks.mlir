@@ -1,5 +1,5 @@
 // RUN: fuse-opt %s --fuse-infer-layouts --fuse-insert-layout-casts=remarks --verify-diagnostics
-// RUN: fuse-opt %s --fuse-infer-layouts --fuse-insert-layout-casts 2>&1 >/dev/null | count 0
+// RUN: grep -v // %s | fuse-opt --fuse-infer-layouts --fuse-insert-layout-casts 2>&1 >/dev/null | count 0
 
 !buffer = memref<64x64xf16>
 !free = tensor<64x64xf16>
@@ -9,7 +9,7 @@
 !strided = tensor<64x64xf16, #fuse.strided<8>>
 
 fuse.tile_kernel @each_route(%x: !buffer, %i: index) warps 4 {
-  // expected-note @+1 3 {{the first layout comes from this 'fuse.load'}}
+  // expected-note @below {{the first layout comes from this 'fuse.load'}}
   %a = fuse.load %x[%i, %i] : !buffer -> !wgmma
   %free = fuse.layout_cast %a : !wgmma to !free
 

@@ -47,7 +47,7 @@ fuse.tile_kernel @the_narrow_tile_is_cast(%x: !rows, %y: !columns, %i: index) wa
 //       CHECK: scf.yield
 //  CHECK-NEXT: }
 //  CHECK-NEXT: fuse.layout_conflict
-//  CHECK-NEXT: fuse.store
+//  CHECK-NEXT: fuse.store %
 fuse.tile_kernel @the_cast_leaves_the_loop(%x: !rows, %y: !columns, %n: index) warps 4 {
   %zero = arith.constant dense<0.0> : !free
   %c0 = arith.constant 0 : index

@@ -13,6 +13,7 @@ from support.tile_kernels import Kernel, run_compiled, tile, write_module
 # Between these two, every warp sends elements to every other.
 ROWS = tile((64, 64), "i32", named_layouts()["wgmma"])
 COLUMNS = tile((64, 64), "i32", named_layouts()["mma_acc_1x4"])
+FLAT = tile((64, 64), "i32", "#fuse.strided<1>")
 SHARED = "memref<64x64xi32, #gpu.address_space<workgroup>>"
 
 
@@ -20,6 +21,13 @@ def there_and_back(source, result):
     return f"""{result}.0 = fuse.layout_cast {source} : {ROWS} to {COLUMNS}
         {result}.1 = arith.addi {result}.0, {result}.0 : {COLUMNS}
         {result} = fuse.layout_cast {result}.1 : {COLUMNS} to {ROWS}"""
+
+
+def round_trip(source, result):
+    return f"""{result}.0 = fuse.layout_cast {source} : {ROWS} to {COLUMNS}
+        {result}.1 = arith.addi {result}.0, {result}.0 : {COLUMNS}
+        {result}.2 = fuse.layout_cast {result}.1 : {COLUMNS} to {FLAT}
+        {result} = fuse.layout_cast {result}.2 : {FLAT} to {ROWS}"""
 
 
 def reduce_columns(kind, source, result):
@@ -67,8 +75,10 @@ CASES = {
         lambda x: 2 * x,
         1,
     ),
-    "casts that share their bytes": (there_and_back("%a", "%r"), lambda x: 2 * x, 3),
-    "casts in a loop": (repeat(there_and_back("%t", "%next")), lambda x: 8 * x, 4),
+    "casts that share their bytes": (round_trip("%a", "%r"), lambda x: 2 * x, 5),
+    "casts in a loop": (repeat(round_trip("%t", "%next")), lambda x: 8 * x, 6),
+    "a thread overwrites what it read itself": (there_and_back("%a", "%r"), lambda x: 2 * x, 2),
+    "and does so in a loop": (repeat(there_and_back("%t", "%next")), lambda x: 8 * x, 2),
     "one barrier for each reduction": (subtract_maximum_then_sum("%a", "%r"), normalise, 2),
     "two reductions in a loop guard each other": (
         repeat(subtract_maximum_then_sum("%t", "%next")),
@@ -127,7 +137,7 @@ CASES = {
           scf.yield %t, %next : {ROWS}, index
         }}""",
         lambda x: 8 * x,
-        4,
+        2,
     ),
     "a loop that stores to overlapping windows": (
         store_in_loop(rows_apart=20),
@@ -149,7 +159,8 @@ BARRIER = re.compile(rb"bar\.sync\s+0;")
 @pytest.mark.parametrize("case", CASES)
 def test_barriers(compile_mlir, rng, tmp_path, case):
     body, reference, count = CASES[case]
-    result = COLUMNS if re.search(rf"%r\b[^\n]*{re.escape(COLUMNS)}[^\n]*$", body, re.M) else ROWS
+    definition = re.search(r"^\s*%r[ ,].*", body, re.M)
+    result = max((ROWS, COLUMNS), key=definition[0].rfind)
     body = f"""%a = fuse.load %x[%c0, %c0] : $x -> {ROWS}
         {body}
         fuse.store %r, %y[%c0, %c0] : {result}, $y"""
@@ -167,5 +178,5 @@ def test_barriers(compile_mlir, rng, tmp_path, case):
         without = dataclasses.replace(program, library=tmp_path / f"without{barrier.start()}.so")
         blank = b" " * len(barrier[0])
         without.library.write_bytes(library[: barrier.start()] + blank + library[barrier.end() :])
-        with pytest.raises(ToolError, match=r"race|uninitialised"):
+        with pytest.raises(ToolError, match=r"race|uninitialised|conflicting global writes"):
             run_compiled(without, kernels)
