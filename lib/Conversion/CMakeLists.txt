@@ -1,2 +1,3 @@
 add_subdirectory(Host)
+add_subdirectory(Arithmetic)
 add_subdirectory(FuseToGPU)

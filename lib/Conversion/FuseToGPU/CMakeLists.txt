@@ -17,6 +17,7 @@ add_fuse_library(FuseToGPU
   TileConverter.cpp
 
   LINK
+  FuseArithmetic
   FuseDialect
   FuseSharedMemory
   FuseTarget

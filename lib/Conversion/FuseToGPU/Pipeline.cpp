@@ -1,5 +1,6 @@
 //===- Pipeline.cpp - From tiles with layouts to LLVM and NVVM ------------===//
 
+#include "fuse-mlir/Conversion/Arithmetic/Passes.h"
 #include "fuse-mlir/Conversion/FuseToGPU/Passes.h"
 #include "fuse-mlir/Transforms/SharedMemory/Passes.h"
 
@@ -19,6 +20,8 @@ void fuse::buildDeviceLoweringPipeline(OpPassManager &passes,
   passes.addPass(createConvertFuseToGPUPass());
 
   OpPassManager &modules = passes.nest<gpu::GPUModuleOp>();
+  modules.addPass(createLowerArithmeticPass(
+      {.chip = options.chip, .fastMath = options.fastMath}));
   modules.addPass(createConvertToNVVMPass());
 }
 
@@ -35,6 +38,7 @@ struct CommandLineOptions : PassPipelineOptions<CommandLineOptions> {
 void fuse::registerDeviceLowering() {
   registerFuseSharedMemoryPasses();
   registerFuseToGPUPasses();
+  registerFuseArithmeticPasses();
   PassPipelineRegistration<CommandLineOptions>(
       "fuse-lower-device", "Lower tile kernels with layouts to LLVM and NVVM",
       [](OpPassManager &passes, const CommandLineOptions &options) {
