@@ -20,6 +20,19 @@ static bool canRelate(Kind kind, const Layout &layout) {
          layout.isSplat();
 }
 
+/// The order of slots is free, and may be all that keeps a reshaped layout from
+/// being tiled. Row-major order is tiled if any is.
+static Layout reshape(const Layout &layout, ArrayRef<int64_t> shape) {
+  Layout reshaped = layout.reshape(shape);
+  if (reshaped.isTiled() || reshaped.isSplat())
+    return reshaped;
+  SmallVector<Digit> digits(reshaped.getDigits());
+  llvm::sort(
+      MutableArrayRef(digits).take_back(reshaped.getDigits(Owner::Slot).size()),
+      [](const Digit &a, const Digit &b) { return a.stride > b.stride; });
+  return llvm::cantFail(Layout::get(shape, digits));
+}
+
 std::optional<Layout> LayoutPort::derive(const Layout &layout) const {
   if (!canRelate(relation.kind, layout))
     return std::nullopt;
@@ -33,7 +46,7 @@ std::optional<Layout> LayoutPort::derive(const Layout &layout) const {
   case Kind::Transpose:
     return layout.transpose(invertPermutationVector(relation.dims));
   case Kind::Reshape:
-    return layout.reshape(getType().getShape());
+    return reshape(layout, getType().getShape());
   }
   llvm_unreachable("unknown relation");
 }
@@ -58,7 +71,7 @@ std::optional<Layout> LayoutPort::lift(const Layout &layout,
   case Kind::Transpose:
     return layout.transpose(relation.dims);
   case Kind::Reshape:
-    return layout.reshape(shape);
+    return reshape(layout, shape);
   }
   llvm_unreachable("unknown relation");
 }

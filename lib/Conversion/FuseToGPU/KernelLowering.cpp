@@ -213,7 +213,8 @@ static int64_t declareSharedMemory(TileKernelOp kernel) {
                          sharedMemoryName,
                          /*value=*/Attribute(), alignment,
                          static_cast<unsigned>(NVVM::NVVMMemorySpace::Shared));
-  return bytes;
+  // LLVM may widen a load to the whole of the aligned vector that it is in.
+  return llvm::alignTo(bytes, bufferAlignment);
 }
 
 static LogicalResult convertTiles(TileKernelOp kernel) {

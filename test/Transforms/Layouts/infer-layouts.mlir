@@ -134,3 +134,15 @@ fuse.tile_kernel @a_splat_does_not_spread(%x: !rows, %i: index, %s: f32) warps 4
   %d = fuse.load %x[%i, %i] : !rows -> !free
   %e = arith.addf %c, %d : !free
 }
+
+// The transposition leaves the slots column-major, an order that no reshape from
+// 5x3 gives.
+// CHECK-LABEL: @a_reshape_reorders_slots
+//   CHECK-NOT: layout_conflict
+fuse.tile_kernel @a_reshape_reorders_slots(%x: memref<5x3xf32>, %i: index) warps 1 {
+  %a = fuse.load %x[%i, %i] : memref<5x3xf32> -> tensor<5x3xf32>
+  %b = fuse.transpose %a [1, 0] : tensor<5x3xf32> to tensor<3x5xf32>
+  %ones = arith.constant dense<1.0> : tensor<5x3xf32>
+  %d = fuse.reshape %ones : tensor<5x3xf32> to tensor<3x5xf32>
+  %e = arith.addf %b, %d : tensor<3x5xf32>
+}
