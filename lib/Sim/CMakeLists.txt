@@ -89,7 +89,8 @@ add_library(fuse_sim SHARED
   Driver/StreamApi.cpp
   Driver/TensorMapApi.cpp
 )
-target_link_libraries(fuse_sim PRIVATE FuseSimInterpreter PUBLIC FuseCudaHeaders)
+target_link_libraries(fuse_sim PRIVATE FuseSimInterpreter ${CMAKE_DL_LIBS}
+                               PUBLIC FuseCudaHeaders)
 # -Bsymbolic keeps calls between entry points away from a libcuda in the process.
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/Driver/Exports.map")
 target_link_options(fuse_sim PRIVATE "LINKER:--version-script=${exports}"

@@ -53,6 +53,8 @@ struct Access {
   Ticket ticket = 0;
   /// TMA and wgmma see ordinary writes only after a proxy fence.
   bool usesAsyncProxy = false;
+  /// Another thread has put the same access on record, until the same time.
+  bool isRepeat = false;
 };
 
 /// An earlier access that should have been ordered before a later one.

@@ -2,6 +2,8 @@
 
 #include "Check/AccessHistory.h"
 
+#include "Memory/AddressSpace.h"
+
 #include <algorithm>
 #include <cstring>
 
@@ -98,7 +100,10 @@ void AccessHistory::supersede(Record &earlier, const Record &fresh,
   if (!(earlier.bytes & fresh.bytes))
     return;
   if (fresh.kind == AccessKind::Write) {
-    if (!findUnordered(earlier, access).lanes)
+    // Blocks may store the same value, but not if one of them reads first.
+    bool concernsOtherBlocks = earlier.kind == AccessKind::Read &&
+                               spaceOf(access.address) == Space::Global;
+    if (!concernsOtherBlocks && !findUnordered(earlier, access).lanes)
       earlier.bytes &= ~fresh.bytes;
   } else if (earlier.kind == fresh.kind && earlier.warp == fresh.warp &&
              !(earlier.bytes & ~fresh.bytes) &&
@@ -162,7 +167,8 @@ std::optional<Conflict> AccessHistory::add(const Access &access) {
       conflict->address += word;
       return conflict;
     }
-    insert(head, fresh, access);
+    if (!access.isRepeat)
+      insert(head, fresh, access);
     done += count;
   }
   return std::nullopt;

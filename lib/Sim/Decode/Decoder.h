@@ -17,6 +17,7 @@
 
 #include "Program/Instruction.h"
 #include "Support/Error.h"
+#include "Support/HostDispatch.h"
 
 #include <initializer_list>
 
@@ -113,6 +114,10 @@ public:
   /// \p body takes a RegisterFile and a LaneMask, and touches nothing else.
   template <typename Body>
   void emitPure(Body body) {
+    if (FUSE_SIM_HAS_WIDE_VECTORS)
+      return emit(Instruction::Kind::Pure,
+                  [body](Warp &, RegisterFile file, LaneMask lanes)
+                      FUSE_SIM_WIDE_VECTORS { body(file, lanes); });
     emit(Instruction::Kind::Pure,
          [body](Warp &, RegisterFile file, LaneMask lanes) {
            body(file, lanes);

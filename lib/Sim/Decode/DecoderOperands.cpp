@@ -67,8 +67,11 @@ Register Decoder::bindValue(const Operand &operand, Type type, Fit fit) {
     reject("expected a register or a literal");
   if (std::optional<Register> reg = symbols.findRegister(operand.name))
     return checkFit(*reg, operand, type, fit);
-  if (std::optional<Register> reg = symbols.findSpecialRegister(operand.name))
+  if (std::optional<Register> reg = symbols.findSpecialRegister(operand.name)) {
+    if (operand.name.find("cluster") != std::string_view::npos)
+      requireChip(90);
     return checkFit(*reg, operand, type, type == pred ? fit : Fit::OrWider);
+  }
   std::optional<Address> symbol = bindSymbol(operand);
   if (symbol && symbol->space != Space::Local && type.bits() >= 32)
     return constant(symbol->offset, type);

@@ -110,7 +110,11 @@ void KernelBuilder::layOutParameters(const ptx::Function &entry) {
 }
 
 void KernelBuilder::layOutSharedMemory() {
-  Packer packer("static shared memory", Chip::defaultSharedBytes,
+  // Only a module for one exact chip may declare more than the default.
+  bool isExact = module.target.features == Architecture::Features::Exact;
+  Packer packer("static shared memory",
+                isExact ? kernel.chip->maxSharedBytes
+                        : Chip::defaultSharedBytes,
                 Chip::reservedSharedBytes);
   for (const ptx::Variable *variable : sharedVariables)
     if (!variable->isExtern)
@@ -128,7 +132,9 @@ void KernelBuilder::layOutSharedMemory() {
       symbols.place(*variable, dynamicStart);
 
   kernel.staticSharedBytes = packer.size();
-  kernel.maxDynamicSharedBytes = Chip::defaultSharedBytes - packer.size();
+  kernel.maxDynamicSharedBytes =
+      Chip::defaultSharedBytes -
+      std::min(kernel.staticSharedBytes, Chip::defaultSharedBytes);
 }
 
 std::vector<Slot>

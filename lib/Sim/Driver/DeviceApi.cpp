@@ -3,6 +3,7 @@
 #include "Driver/Context.h"
 
 #include <cstdio>
+#include <dlfcn.h>
 
 using namespace fuse::sim;
 
@@ -66,6 +67,35 @@ CUresult cuInit(unsigned flags) {
 
 CUresult cuDriverGetVersion(int *version) {
   return guarded([&] { output(version) = CUDA_VERSION; });
+}
+
+/// Only the newest form of each function is exported, but for cuCtxCreate.
+static void *findEntryPoint(std::string_view name, int version) {
+  static void *const library = [] {
+    Dl_info self;
+    dladdr(reinterpret_cast<void *>(&findLimit), &self);
+    return dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  }();
+  auto find = [&](std::string_view suffix) {
+    return dlsym(library, concat(name, suffix).c_str());
+  };
+  if (name == "cuCtxCreate")
+    return find(version < 11040 ? "_v2" : version < 12050 ? "_v3" : "_v4");
+  if (!name.starts_with("cu") ||
+      (name == "cuGetProcAddress" && version < 12000))
+    return nullptr;
+  void *revised = find("_v2");
+  return revised ? revised : find("");
+}
+
+CUresult cuGetProcAddress(const char *name, void **function, int version,
+                          cuuint64_t, CUdriverProcAddressQueryResult *status) {
+  return guarded([&] {
+    output(function) = findEntryPoint(&output(name), version);
+    if (status)
+      *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS
+                          : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  });
 }
 
 CUresult cuDeviceGetCount(int *count) {

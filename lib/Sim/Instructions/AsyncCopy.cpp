@@ -49,12 +49,21 @@ static Ticket recordCopy(const WarpAccess &target, const WarpAccess &source,
 }
 
 void AsyncCopy::run(Warp &warp, LaneMask lanes) const {
-  Lanes<uint8_t> readSizes;
+  WarpCopies::Batch &batch = warp.copies.add(lanes, size);
+  Lanes<uint8_t> &readSizes = batch.readSizes;
   LaneMask whole = 0, partial = 0;
-  for (unsigned lane : EachLane(lanes)) {
-    readSizes[lane] = readSize(warp, lane);
-    if (readSizes[lane])
-      (readSizes[lane] == size ? whole : partial) |= laneBit(lane);
+  // Nearly always, all lanes read the same amount.
+  for (LaneMask rest = lanes; rest;) {
+    unsigned bytes = readSize(warp, firstLane(rest));
+    LaneMask alike = rest & warp.registers.lanesEqualTo(limit, firstLane(rest));
+    if (rest == lanes)
+      readSizes.fill(bytes);
+    else
+      for (unsigned lane : EachLane(alike))
+        readSizes[lane] = bytes;
+    if (bytes)
+      (bytes == size ? whole : partial) |= alike;
+    rest &= ~alike;
   }
   // Only the bytes that are read need to exist.
   warp.requireDefined(from.base, whole | partial, "an address");
@@ -65,15 +74,13 @@ void AsyncCopy::run(Warp &warp, LaneMask lanes) const {
   source.count();
   target.count();
 
-  for (unsigned lane : EachLane(lanes)) {
-    Ticket ticket = warp.block.races
-                        ? recordCopy(target, source, lane, readSizes[lane])
-                        : 0;
-    warp.copies[lane].add(
-        {target.locations[lane],
-         readSizes[lane] ? source.locations[lane] : Location(), uint8_t(size),
-         readSizes[lane], ticket});
-  }
+  batch.to = target.locations;
+  batch.from = source.locations;
+  for (unsigned lane : EachLane(whole))
+    __builtin_prefetch(source.locations[lane].data, 0, /*locality=*/2);
+  if (warp.block.races)
+    for (unsigned lane : EachLane(lanes))
+      batch.tickets[lane] = recordCopy(target, source, lane, readSizes[lane]);
 }
 
 static void decodeCopy(Decoder &d) {
@@ -98,12 +105,10 @@ static void decodeCopy(Decoder &d) {
 static void emitGroupOperation(Decoder &d, bool commits,
                                std::optional<uint32_t> keep) {
   d.emitEffect([=](Warp &warp, LaneMask lanes) {
-    for (unsigned lane : EachLane(lanes)) {
-      if (commits)
-        warp.copies[lane].commit();
-      if (keep)
-        warp.copies[lane].wait(warp.block, warp.thread(lane), *keep);
-    }
+    if (commits)
+      warp.copies.commit(lanes);
+    if (keep)
+      warp.copies.wait(warp, lanes, *keep);
   });
 }
 

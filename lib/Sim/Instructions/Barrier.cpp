@@ -25,10 +25,10 @@ static void decodeBarrier(Decoder &d) {
   if (d.mnemonic() == "bar" && d.accept("warp"))
     return decodeWarpSync(d);
   d.accept("cta");
-  if (d.mnemonic() == "bar" || d.accept("aligned"))
-    d.instruction.gather = Instruction::Gather::LiveLanes;
-
   BarrierOperation operation;
+  operation.isAligned = d.mnemonic() == "bar" || d.accept("aligned");
+  if (operation.isAligned)
+    d.instruction.gather = Instruction::Gather::LiveLanes;
   operation.mode = expectMode(d);
   bool reduces = operation.mode >= BarrierOperation::CountTrue;
   if (reduces)

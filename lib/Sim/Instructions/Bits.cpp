@@ -51,8 +51,9 @@ static void decodeLogicalNot(Decoder &d) {
 
 static void decodeTruthTable(Decoder &d) {
   d.type({b32});
-  Register result = d.result(b32), x = d.input(b32), y = d.input(b32),
-           z = d.input(b32);
+  std::optional<unsigned> isOr = d.acceptOneOf({"and", "or"});
+  auto [result, holds] = d.resultAndPredicate(b32);
+  Register x = d.input(b32), y = d.input(b32), z = d.input(b32);
   auto table = uint32_t(d.literal(0, 255));
   auto function = [=](uint32_t a, uint32_t b, uint32_t c) {
     auto pick = [](uint32_t mask, uint32_t set, uint32_t clear) {
@@ -63,7 +64,17 @@ static void decodeTruthTable(Decoder &d) {
     };
     return pick(a, pick(b, row(6), row(4)), pick(b, row(2), row(0)));
   };
-  lanewise(d, function, result, x, y, z);
+  if (!isOr)
+    return lanewise(d, function, result, x, y, z);
+  d.emitPure([=, other = d.input(pred)](RegisterFile file, LaneMask lanes) {
+    for (unsigned lane : EachLane(lanes)) {
+      uint32_t value = function(file.getBits(x, lane), file.getBits(y, lane),
+                                file.getBits(z, lane));
+      bool isSet = file.get<bool>(other, lane);
+      file.setBits(result, lane, value);
+      file.setBits(holds, lane, *isOr ? value || isSet : value && isSet);
+    }
+  });
 }
 
 static void decodeShiftLeft(Decoder &d) {

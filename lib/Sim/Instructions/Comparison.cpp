@@ -130,6 +130,8 @@ static void decodeSetPredicate(Decoder &d) {
 
 static void decodeSet(Decoder &d) {
   Type resultType = d.type({u16, s16, u32, s32, f32, f16, f16x2, bf16, bf16x2});
+  if (resultType.kind == Type::BFloat)
+    d.requireChip(90);
   Type type = comparedType(d);
   Register result = d.result(resultType);
   Comparison compare = takeComparison(d, type);

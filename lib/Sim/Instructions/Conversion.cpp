@@ -108,7 +108,7 @@ static void emitBetweenIntegers(Decoder &d, Type to, Type from) {
 /// `cvt.pack.sat`.
 static void emitPack(Decoder &d) {
   d.expect("sat");
-  Type to = d.type({u16, s16, u8, s8, u4, s4});
+  Type to = d.type({u16, s16, u8, s8, u4, s4, u2, s2});
   d.type({s32});
   Register result = d.result(b32), x = d.input(s32), y = d.input(s32);
   Register z = to.bits() < 16 ? d.input(d.type({b32})) : d.constant(0, b32);
@@ -153,10 +153,11 @@ static void checkChip(Decoder &d, const Conversion &conversion) {
   Type to = conversion.to, from = conversion.from;
   if (isFloat8(to) || isFloat8(from))
     d.requireChip(89);
-  if ((to == bf16 && from != f32) || (from == bf16 && to != f32))
+  if ((to == bf16 && from != f32) ||
+      (from == bf16 && (to != f32 || conversion.flushes)))
     d.requireChip(90);
   if (to == tf32 && conversion.rounding != Rounding::NearestAway)
-    d.requireChip(90);
+    d.requireChip(conversion.staysFinite ? 100 : 90);
 }
 
 template <typename Format>

@@ -9,7 +9,6 @@
 #include "Instructions/Lanewise.h"
 #include "Instructions/Modifiers.h"
 #include "Numerics/Approximate.h"
-#include "Support/HostDispatch.h"
 
 #include <cfenv>
 #include <functional>
@@ -68,37 +67,33 @@ static void decodeArithmetic(Decoder &d) {
   applyRounding(d, acceptRounding(d));
 }
 
-/// Without the host's FMA instruction, std::fma is a call for each lane.
-FUSE_SIM_HOST_DISPATCH static void fuseRows(RegisterFile file, LaneMask lanes,
-                                            FloatRules rules, Register result,
-                                            Register a, Register b,
-                                            Register c) {
-  file.setEach(result, lanes, [=](unsigned lane) {
-    auto read = [&](Register reg) {
-      return rules.input(file.get<float>(reg, lane));
-    };
-    return rules.result(std::fma(read(a), read(b), read(c)));
-  });
-}
-
 static void decodeFusedMultiplyAdd(Decoder &d) {
   Type type = d.type({f32, f64, f32x2});
   if (type == f32x2)
     d.requireChip(100);
   FloatRules rules = acceptFlushAndSaturate(d, type);
-  if (type == f64) {
-    lanewise(d, [](double a, double b, double c) { return std::fma(a, b, c); });
-  } else {
-    Register result = d.result(type), a = d.input(type), b = d.input(type),
-             c = d.input(type);
-    d.emitPure([=](RegisterFile file, LaneMask lanes) {
-      fuseRows(file, lanes, rules, result, a, b, c);
-      if (type == f32x2)
-        fuseRows(file, lanes, rules, result.high(), a.high(), b.high(),
-                 c.high());
+  auto fuse = [=]<typename T>(T a, T b, T c) {
+    return rules.result(
+        std::fma(rules.input(a), rules.input(b), rules.input(c)));
+  };
+  using Pair = std::array<float, 2>;
+  if (type == f32x2)
+    lanewise(d, [=](Pair a, Pair b, Pair c) {
+      return Pair{fuse(a[0], b[0], c[0]), fuse(a[1], b[1], c[1])};
     });
-  }
+  else
+    withFloat(type, [&]<typename T>(T) {
+      lanewise(d, [=](T a, T b, T c) { return fuse(a, b, c); });
+    });
   applyRounding(d, expectRounding(d));
+}
+
+[[gnu::always_inline]] static inline approximate::Row
+readRow(RegisterFile file, Register reg, FloatRules rules) {
+  approximate::Row row;
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    row[lane] = rules.input(file.get<float>(reg, lane));
+  return row;
 }
 
 static void decodeDivide(Decoder &d) {
@@ -109,10 +104,14 @@ static void decodeDivide(Decoder &d) {
     emitBinary(d, type, rules, std::divides<>());
     return applyRounding(d, expectRounding(d));
   }
-  auto divide = *speed ? approximate::divideByReciprocal : approximate::divide;
-  lanewise(d, [=](float a, float b) {
-    return rules.result(divide(rules.input(a), rules.input(b)));
-  });
+  Register result = d.result(f32), a = d.input(f32), b = d.input(f32);
+  d.emitPure(
+      [=, byReciprocal = *speed == 1](RegisterFile file, LaneMask lanes) {
+        approximate::Row row = readRow(file, a, rules);
+        approximate::divide(row, readRow(file, b, rules), byReciprocal);
+        file.setEach(result, lanes,
+                     [&](unsigned lane) { return rules.result(row[lane]); });
+      });
 }
 
 template <typename T>
@@ -120,10 +119,21 @@ static void emitUnary(Decoder &d, FloatRules rules, T (*function)(T)) {
   lanewise(d, [=](T a) { return rules.result(function(rules.input(a))); });
 }
 
-template <float (*Function)(float)>
+static void emitApproximate(Decoder &d, void (*function)(approximate::Row &)) {
+  FloatRules rules = acceptFlush(d, d.type({f32}));
+  Register result = d.result(f32), input = d.input(f32);
+  d.emitPure([=](RegisterFile file, LaneMask lanes) {
+    approximate::Row row = readRow(file, input, rules);
+    function(row);
+    file.setEach(result, lanes,
+                 [&](unsigned lane) { return rules.result(row[lane]); });
+  });
+}
+
+template <void (*Function)(approximate::Row &)>
 static void decodeApproximate(Decoder &d) {
   d.expect("approx");
-  emitUnary(d, acceptFlush(d, d.type({f32})), Function);
+  emitApproximate(d, Function);
 }
 
 /// `rcp` and `sqrt` without `.approx`.
@@ -139,23 +149,25 @@ static void emitExactUnary(Decoder &d, Operation operation) {
 static void decodeReciprocal(Decoder &d) {
   if (!d.accept("approx"))
     return emitExactUnary(d, [](auto a) { return 1 / a; });
-  if (d.type({f32, f64}) == f32)
-    return emitUnary(d, acceptFlush(d, f32), approximate::reciprocal);
+  if (d.peekType() == f32)
+    return emitApproximate(d, approximate::reciprocal);
+  d.type({f64});
   d.expect("ftz");
   emitUnary(d, {}, approximate::coarseReciprocal);
 }
 
 static void decodeSquareRoot(Decoder &d) {
   if (d.accept("approx"))
-    return emitUnary(d, acceptFlush(d, d.type({f32})), approximate::sqrt);
+    return emitApproximate(d, approximate::sqrt);
   emitExactUnary(d, [](auto a) { return std::sqrt(a); });
 }
 
 static void decodeReciprocalSquareRoot(Decoder &d) {
   d.expect("approx");
-  if (d.type({f32, f64}) == f32)
-    emitUnary(d, acceptFlush(d, f32), approximate::reciprocalSqrt);
-  else if (d.accept("ftz"))
+  if (d.peekType() == f32)
+    return emitApproximate(d, approximate::reciprocalSqrt);
+  d.type({f64});
+  if (d.accept("ftz"))
     emitUnary(d, {}, approximate::coarseReciprocalSqrt);
   else
     emitUnary<double>(d, {}, [](double a) { return 1 / std::sqrt(a); });

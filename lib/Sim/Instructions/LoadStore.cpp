@@ -31,13 +31,13 @@ static void loadElements(const Transfer &load, const WarpAccess &access,
   unsigned offset = 0;
   for (Register result : load.values) {
     uint32_t *low = file.row(result), *high = low + warpSize;
-    for (unsigned lane : EachLane(access.lanes)) {
+    forEachLane(access.lanes, [&](unsigned lane) {
       T value;
       std::memcpy(&value, access.locations[lane].*side + offset, sizeof(T));
       low[lane] = value;
       if (result.isWide())
         high[lane] = int64_t(value) >> 32;
-    }
+    });
     offset += sizeof(T);
   }
 }
@@ -47,10 +47,10 @@ static void storeElements(const Transfer &store, const WarpAccess &access,
                           LaneMask lanes, RegisterFile file, Side side) {
   unsigned offset = 0;
   for (Register source : store.values) {
-    for (unsigned lane : EachLane(lanes)) {
+    forEachLane(lanes, [&](unsigned lane) {
       T value = file.get<T>(source, lane);
       std::memcpy(access.locations[lane].*side + offset, &value, sizeof(T));
-    }
+    });
     offset += sizeof(T);
   }
 }
@@ -116,7 +116,7 @@ static Type transferType(Decoder &d) {
 static void checkSize(Decoder &d, const Transfer &transfer) {
   if (transfer.size() > 32)
     d.reject("a vector cannot have more than 32 bytes");
-  if (transfer.size() > 16 || transfer.values.size() > 4)
+  if (transfer.size() > 16)
     d.requireChip(100);
 }
 

@@ -129,6 +129,8 @@ static void decodeMBarrier(Decoder &d) {
   };
   d.requireChip(80);
   d.type({b64});
+  if (d.accept("relaxed"))
+    d.requireChip(90);
   acceptMemoryOrder(d);
   auto action = Action(
       d.expectOneOf({"init", "inval", "arrive", "arrive_drop", "expect_tx",

@@ -10,10 +10,8 @@
 
 namespace fuse::sim {
 
-static Fragment readFragment(RegisterFile file, Register reg) {
-  Fragment fragment;
-  std::memcpy(&fragment, file.row(reg), sizeof(fragment));
-  return fragment;
+static const Fragment &readFragment(RegisterFile file, Register reg) {
+  return *reinterpret_cast<const Fragment *>(file.row(reg));
 }
 
 namespace {

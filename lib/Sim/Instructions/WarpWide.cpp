@@ -24,34 +24,40 @@ struct Shuffle {
 
   Mode mode;
   Register result, isInRange, value, selector, control, members;
-
-  void run(RegisterFile file, LaneMask lanes, std::byte junk) const;
 };
 
 } // namespace
 
-void Shuffle::run(RegisterFile file, LaneMask lanes, std::byte junk) const {
-  Lanes<uint32_t> values{};
+FUSE_SIM_HOST_DISPATCH static void runShuffle(const Shuffle &shuffle,
+                                              RegisterFile file, LaneMask lanes,
+                                              std::byte junk) {
+  const auto [mode, result, isInRange, value, selector, control, members] =
+      shuffle;
+  Lanes<int32_t> sources;
+  Lanes<uint32_t> junkBits;
   LaneMask inRange = 0;
-  for (unsigned lane : EachLane(lanes)) {
-    int self = lane, distance = file.get<uint32_t>(selector, lane) % warpSize;
-    auto limits = file.get<uint32_t>(control, lane);
+  for (int self = 0; self < int(warpSize); ++self) {
+    int distance = file.get<uint32_t>(selector, self) % warpSize;
+    auto limits = file.get<uint32_t>(control, self);
     int segmentMask = (limits >> 8) % warpSize, first = self & segmentMask;
     int bound = first | (limits % warpSize & ~segmentMask);
-    int source = mode == Up          ? self - distance
-                 : mode == Down      ? self + distance
-                 : mode == Butterfly ? self ^ distance
-                                     : first | (distance & ~segmentMask);
-    if (mode == Up ? source >= bound : source <= bound)
-      inRange |= laneBit(lane);
-    else
-      source = self;
+    int source = mode == Shuffle::Up     ? self - distance
+                 : mode == Shuffle::Down ? self + distance
+                 : mode == Shuffle::Butterfly
+                     ? self ^ distance
+                     : first | (distance & ~segmentMask);
+    bool isValid = mode == Shuffle::Up ? source >= bound : source <= bound;
+    inRange |= laneBits[self] & -LaneMask(isValid);
+    sources[self] = isValid ? source : self;
     // What comes from a lane that takes no part is undefined.
-    values[lane] = groupOf(file, members, lane, lanes) & laneBit(source)
-                       ? file.get<uint32_t>(value, source)
-                       : uint32_t(junk) * 0x01010101;
+    junkBits[self] =
+        (groupOf(file, members, self, lanes) >> sources[self] & 1) - 1;
   }
-  file.setRow(result, &values, lanes);
+  const uint32_t *values = file.row(value);
+  file.setEach(result, lanes, [&](unsigned lane) -> uint32_t {
+    return (values[sources[lane]] & ~junkBits[lane]) |
+           (uint32_t(junk) * 0x01010101 & junkBits[lane]);
+  });
   file.setPredicate(isInRange, inRange, lanes);
 }
 
@@ -65,7 +71,7 @@ static void decodeShuffle(Decoder &d) {
          [=](Warp &warp, RegisterFile file, LaneMask lanes) {
            bool isTwin = file != warp.registers;
            warp.block.counters.shuffles += !isTwin;
-           shuffle.run(file, lanes, isTwin ? twinPoison : poison);
+           runShuffle(shuffle, file, lanes, isTwin ? twinPoison : poison);
          });
 }
 
@@ -110,17 +116,23 @@ static void decodeMatch(Decoder &d) {
 static void decodeReduce(Decoder &d) {
   d.expect("sync");
   d.requireChip(80);
-  Reduction reduce{expectReductionOp(d), d.type({b32, u32, s32})};
-  if (reduce.op > Reduction::Xor || !reduce.isValid())
+  Reduction reduce{expectReductionOp(d), d.type({b32, u32, s32, f32})};
+  bool isFloat = reduce.type == f32;
+  if (reduce.op > Reduction::Xor || !reduce.isValid() ||
+      (isFloat && reduce.op == Reduction::Add))
     d.reject("the operation does not exist for this type");
+  if (isFloat)
+    d.requireSpecificChip(100);
+  reduce.keepsNaN = isFloat && d.accept("NaN");
+  uint32_t kept = isFloat && d.accept("abs") ? INT32_MAX : UINT32_MAX;
   Register result = d.result(b32), value = d.input(b32), members = d.members();
   d.emitPure([=](RegisterFile file, LaneMask lanes) {
     for (LaneMask rest = lanes; rest;) {
       unsigned first = firstLane(rest);
       LaneMask others = groupOf(file, members, first, rest) & ~laneBit(first);
-      uint64_t total = file.getBits(value, first);
+      uint64_t total = file.getBits(value, first) & kept;
       for (unsigned lane : EachLane(others))
-        total = reduce(total, file.getBits(value, lane));
+        total = reduce(total, file.getBits(value, lane) & kept);
       file.setEach(result, others | laneBit(first),
                    [=](unsigned) { return uint32_t(total); });
       rest &= ~(others | laneBit(first));

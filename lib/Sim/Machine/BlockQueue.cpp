@@ -4,23 +4,28 @@
 
 #include "Support/Bits.h"
 
-#include <numeric>
+#include <bit>
 
 namespace fuse::sim {
 
 BlockQueue::BlockQueue(uint64_t blockCount, std::optional<uint64_t> seed)
-    : blockCount(blockCount) {
-  if (!seed)
-    return;
-  // Any stride that is coprime to the count visits every block, with no table.
-  offset = scramble(*seed) % blockCount;
-  stride = scramble(~*seed) % blockCount;
-  while (std::gcd(stride, blockCount) != 1)
-    ++stride;
-}
+    : blockCount(blockCount), seed(seed) {}
 
+/// A Feistel network permutes the numbers below a power of four with no table.
+/// Applied again until the result is a block, it permutes the blocks.
 uint64_t BlockQueue::blockAt(uint64_t position) const {
-  return (__uint128_t(position) * stride + offset) % blockCount;
+  if (!seed)
+    return position;
+  unsigned halfBits = (std::bit_width(blockCount) + 1) / 2;
+  uint64_t mask = lowBits(halfBits);
+  do {
+    for (uint64_t round = 0; round < 4; ++round) {
+      uint64_t low = position & mask, key = scramble(*seed) + (round << 32);
+      position = low << halfBits |
+                 ((position >> halfBits) ^ (scramble(key + low) & mask));
+    }
+  } while (position >= blockCount);
+  return position;
 }
 
 std::optional<uint64_t> BlockQueue::take() {

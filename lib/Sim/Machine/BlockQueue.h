@@ -41,7 +41,7 @@ public:
 
 private:
   const uint64_t blockCount;
-  uint64_t stride = 1, offset = 0;
+  const std::optional<uint64_t> seed;
 
   std::mutex mutex;
   std::condition_variable blockEnded;

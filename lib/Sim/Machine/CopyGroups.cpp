@@ -12,30 +12,63 @@ static void finishFor(Block &block, unsigned thread, Ticket ticket) {
     block.races->order.finishAsync(ticket, block.races->order.now(thread));
 }
 
-void ThreadCopies::wait(Block &block, unsigned thread, uint32_t keep) {
-  size_t count = 0;
-  while (count < pending.size() && committed - pending[count].group > keep)
-    ++count;
-  performThrough(block, thread, performed + count);
+WarpCopies::Batch &WarpCopies::add(LaneMask lanes, unsigned size) {
+  if (spare.empty())
+    spare.emplace_back();
+  pending.splice(pending.end(), spare, spare.begin());
+  Batch &batch = pending.back();
+  batch.lanes = lanes;
+  batch.size = size;
+  batch.serial = issued++;
+  batch.groups = committed;
+  return batch;
 }
 
-void ThreadCopies::performThrough(Block &block, unsigned thread,
-                                  uint64_t mark) {
-  if (mark <= performed)
-    return;
-  auto end = pending.begin() + (mark - performed);
-  for (const Copy &copy : std::span(pending.begin(), end)) {
-    if (copy.readSize == chunkBytes) {
-      copy.to.copyFrom(copy.from, chunkBytes);
-    } else {
-      copy.to.clear(copy.size);
-      if (copy.readSize)
-        copy.to.copyFrom(copy.from, copy.readSize);
-    }
-    finishFor(block, thread, copy.ticket);
+void WarpCopies::commit(LaneMask lanes) {
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    committed[lane] += (lanes & laneBits[lane]) != 0;
+}
+
+static void performLane(const WarpCopies::Batch &batch, unsigned lane) {
+  Location to = batch.to[lane];
+  unsigned readSize = batch.readSizes[lane];
+  if (readSize == chunkBytes) // A constant size makes this one move.
+    return to.copyFrom(batch.from[lane], chunkBytes);
+  to.clear(batch.size);
+  if (readSize)
+    to.copyFrom(batch.from[lane], readSize);
+}
+
+template <typename Choose>
+void WarpCopies::perform(Warp &warp, Choose choose) {
+  for (auto next = pending.begin(); next != pending.end();) {
+    auto batch = next++;
+    LaneMask lanes = batch->lanes & choose(*batch);
+    for (unsigned lane : EachLane(lanes))
+      performLane(*batch, lane);
+    if (warp.block.races)
+      for (unsigned lane : EachLane(lanes))
+        finishFor(warp.block, warp.thread(lane), batch->tickets[lane]);
+    batch->lanes &= ~lanes;
+    if (!batch->lanes)
+      spare.splice(spare.begin(), pending, batch);
   }
-  pending.erase(pending.begin(), end);
-  performed = mark;
+}
+
+void WarpCopies::wait(Warp &warp, LaneMask lanes, uint32_t keep) {
+  perform(warp, [&](const Batch &batch) {
+    LaneMask covered = 0;
+    for (unsigned lane = 0; lane < warpSize; ++lane)
+      covered |= laneBits[lane] &
+                 -LaneMask(committed[lane] - batch.groups[lane] > keep);
+    return covered & lanes;
+  });
+}
+
+void WarpCopies::performThrough(Warp &warp, unsigned lane, uint64_t mark) {
+  perform(warp, [&](const Batch &batch) {
+    return batch.serial < mark ? laneBit(lane) : 0;
+  });
 }
 
 void BulkStores::wait(Block &block, unsigned thread, uint32_t keep,

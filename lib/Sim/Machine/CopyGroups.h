@@ -9,39 +9,49 @@
 #define FUSE_SIM_MACHINE_COPYGROUPS_H
 
 #include "Machine/BulkCopy.h"
+#include "Support/Lanes.h"
+
+#include <list>
 
 namespace fuse::sim {
 
 class Warp;
 
-/// The `cp.async` copies of one thread.
-class ThreadCopies {
+/// The `cp.async` copies of one warp's threads.
+class WarpCopies {
 public:
-  struct Copy {
-    Location to, from;
+  /// The copies of one instruction.
+  struct Batch {
+    /// Those that are still in flight.
+    LaneMask lanes;
+    unsigned size;
+    uint64_t serial;
+    Lanes<uint32_t> groups;
+    Lanes<Location> to, from;
     /// Zeros follow the bytes that are read.
-    uint8_t size, readSize;
-    Ticket ticket;
-    uint32_t group = 0;
+    Lanes<uint8_t> readSizes;
+    Lanes<Ticket> tickets;
   };
 
-  void reset() { pending.clear(); }
-  void add(Copy copy) {
-    copy.group = committed;
-    pending.push_back(copy);
-  }
-  void commit() { ++committed; }
-  /// Performs all committed groups but the newest \p keep.
-  void wait(Block &block, unsigned thread, uint32_t keep);
+  void reset() { spare.splice(spare.end(), pending); }
+  /// The caller fills in what each lane copies.
+  Batch &add(LaneMask lanes, unsigned size);
+  void commit(LaneMask lanes);
+  /// Performs all committed groups of these lanes but the newest \p keep.
+  void wait(Warp &warp, LaneMask lanes, uint32_t keep);
 
   /// Names all the copies so far, for performThrough().
-  uint64_t mark() const { return performed + pending.size(); }
-  void performThrough(Block &block, unsigned thread, uint64_t mark);
+  uint64_t mark() const { return issued; }
+  void performThrough(Warp &warp, unsigned lane, uint64_t mark);
 
 private:
-  std::vector<Copy> pending;
-  uint32_t committed = 0;
-  uint64_t performed = 0;
+  /// Performs the lanes that `choose(batch)` returns.
+  template <typename Choose>
+  void perform(Warp &warp, Choose choose);
+
+  std::list<Batch> pending, spare;
+  Lanes<uint32_t> committed{};
+  uint64_t issued = 0;
 };
 
 /// The bulk stores of one thread.

@@ -51,15 +51,15 @@ void MBarrier::expectBytes(Caller caller, int64_t bytes) {
 
 void MBarrier::arriveAfterCopies(Caller caller, bool isCounted) {
   pending += !isCounted;
-  deferred.push_back({caller, caller.warp.party(caller.lane),
-                      caller.warp.copies[caller.lane].mark()});
+  deferred.push_back(
+      {caller, caller.warp.party(caller.lane), caller.warp.copies.mark()});
 }
 
 void MBarrier::landOne(Block &block) {
   if (!deferred.empty()) {
     auto [caller, party, mark] = deferred.front();
     deferred.pop_front();
-    caller.warp.copies[caller.lane].performThrough(block, party.thread, mark);
+    caller.warp.copies.performThrough(caller.warp, caller.lane, mark);
     return countDown(caller, party, 1);
   }
   const BulkCopy &load = loads.front();

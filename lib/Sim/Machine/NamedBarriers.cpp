@@ -70,6 +70,17 @@ void NamedBarriers::admit(const Arrival &arrival) {
   };
   if (threadsOf(first) != threadsOf(arrival))
     reportMismatch(first, arrival);
+  // Hardware pairs these up by their number, but that is luck. Warps that mean
+  // to meet from different code say `barrier`, or give a thread count.
+  auto isForWholeBlock = [](const Arrival &one) {
+    return one.operation->isAligned && !one.threadCount;
+  };
+  if (block.races && first.operation != arrival.operation &&
+      isForWholeBlock(first) && isForWholeBlock(arrival))
+    block.launch.report(CUDA_ERROR_LAUNCH_FAILED,
+                        "divergent barrier: the warps of a block are at "
+                        "different aligned barriers",
+                        {{"one", first.party}, {"another", arrival.party}});
   barrier.arrivals.push_back(arrival);
 
   Warp &warp = *arrival.warp;

@@ -14,6 +14,8 @@ struct BarrierOperation {
   enum Mode { Sync, Arrive, CountTrue, AllTrue, AnyTrue };
 
   Mode mode = Sync;
+  /// `bar`, or `.aligned`.
+  bool isAligned = false;
   Register id;
   /// Without one, the barrier waits for all warps that have not exited.
   std::optional<Register> threadCount;

@@ -81,6 +81,8 @@ void RegisterChecker::runEffect(const Instruction &instruction,
   for (Register input : instruction.inputs)
     requireDefined(input, lanes, "an address or an operand");
   instruction.action->run(warp, warp.registers, lanes);
+  if (instruction.chainsAccumulators)
+    return;
   if (instruction.kind == Instruction::Kind::Transfer)
     return noteOrigins(instruction, lanes);
   for (Register result : instruction.results)
@@ -105,10 +107,17 @@ void RegisterChecker::hold(std::span<const Register> accumulators) {
   }
 }
 
-void RegisterChecker::release(std::span<const Register> accumulators) {
-  for (Register reg : accumulators)
-    if (--holds.at(reg.offset).count == 0)
-      holds.erase(reg.offset);
+void RegisterChecker::release(std::span<const Register> accumulators,
+                              Party issuer) {
+  for (Register reg : accumulators) {
+    if (--holds.at(reg.offset).count)
+      continue;
+    holds.erase(reg.offset);
+    if (findUndefined(reg))
+      origins[reg.offset] = issuer;
+    else
+      origins.erase(reg.offset);
+  }
 }
 
 void RegisterChecker::checkHolds(const Instruction &instruction,

@@ -27,7 +27,7 @@ public:
   /// Marks accumulators as in use by the running instruction until it
   /// completes.
   void hold(std::span<const Register> accumulators);
-  void release(std::span<const Register> accumulators);
+  void release(std::span<const Register> accumulators, Party issuer);
 
 private:
   struct Hold {

@@ -39,32 +39,40 @@ void Warp::reset() {
       stack.frames.clear();
     }
   }
-  for (unsigned lane = 0; lane < warpSize; ++lane) {
-    copies[lane].reset();
-    bulkStores[lane].reset();
-  }
+  copies.reset();
+  for (BulkStores &stores : bulkStores)
+    stores.reset();
   registerBudget = kernel.bounds().maxRegisters.value_or(0);
   syncingLanes = 0;
   failedPoll = noPoll;
 }
 
-void Warp::setSpecialRegisters() {
+ThreadIdentity Warp::identify(unsigned lane) const {
   const Launch &launch = block.launch;
-  Lanes<ThreadIdentity> threads;
-  for (unsigned lane = 0; lane < warpSize; ++lane)
-    threads[lane] = {launch.gridSize,
-                     launch.blockSize,
-                     block.coordinates,
-                     launch.blockSize.positionOf(thread(lane)),
-                     thread(lane),
-                     kernel.chip->multiprocessors,
-                     kernel.staticSharedBytes,
-                     launch.dynamicSharedBytes};
+  return {launch.gridSize,
+          launch.blockSize,
+          block.coordinates,
+          launch.blockSize.positionOf(thread(lane)),
+          thread(lane),
+          kernel.chip->multiprocessors,
+          kernel.staticSharedBytes,
+          launch.dynamicSharedBytes};
+}
+
+void Warp::setSpecialRegisters() {
+  bool isFirstBlock = specialRows.empty();
+  specialRows.resize(kernel.specialRegisters.size());
+  auto row = specialRows.begin();
   for (const auto &[name, binding] : kernel.specialRegisters) {
     auto [reg, special] = binding;
-    for (unsigned lane = 0; lane < warpSize; ++lane)
-      registers.row(reg)[lane] = special.valueFor(threads[lane], special.axis);
-    twins.setRow(reg, registers.row(reg), allLanes);
+    if (special.variesByBlock)
+      row->fill(special.valueFor(identify(0), special.axis));
+    else if (isFirstBlock)
+      for (unsigned lane = 0; lane < warpSize; ++lane)
+        (*row)[lane] = special.valueFor(identify(lane), special.axis);
+    for (RegisterFile file : {registers, twins})
+      file.setRow(reg, row->data(), allLanes);
+    ++row;
   }
 }
 

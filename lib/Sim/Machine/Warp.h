@@ -79,7 +79,7 @@ public:
   Paths paths;
   uint32_t pc = 0;
   Lanes<ThreadStack> stacks;
-  Lanes<ThreadCopies> copies;
+  WarpCopies copies;
   Lanes<BulkStores> bulkStores;
   /// The registers that `setmaxnreg` lets each thread have.
   unsigned registerBudget = 0;
@@ -88,6 +88,7 @@ public:
 
 private:
   void releaseSyncingLanes();
+  ThreadIdentity identify(unsigned lane) const;
   void setSpecialRegisters();
   void step(const Instruction &instruction);
   LaneMask collectMembers(Register reg, LaneMask lanes) const;
@@ -95,6 +96,8 @@ private:
 
   const Kernel &kernel;
   std::vector<uint32_t> words, twinWords;
+  /// The values of the special registers, most of which outlast a block.
+  std::vector<Lanes<uint32_t>> specialRows;
 
   /// The lanes in `bar.warp.sync`, and for which lanes each waits.
   LaneMask syncingLanes = 0;

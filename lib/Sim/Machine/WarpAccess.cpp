@@ -5,6 +5,7 @@
 #include "Machine/Block.h"
 #include "Machine/RaceChecker.h"
 #include "Machine/Traffic.h"
+#include "Support/HostDispatch.h"
 
 namespace fuse::sim {
 
@@ -74,8 +75,9 @@ uint64_t evaluateAddress(const Warp &warp, unsigned lane,
                                     : sum;
 }
 
-void WarpAccess::evaluateAddresses(const Address &address) {
-  RegisterFile file = warp.registers;
+FUSE_SIM_HOST_DISPATCH static void
+evaluateAddresses(RegisterFile file, const Address &address,
+                  Lanes<uint64_t> &__restrict addresses) {
   auto [base, offset, space] = address;
   if (hasShortAddresses(address))
     for (unsigned lane = 0; lane < warpSize; ++lane)
@@ -86,10 +88,29 @@ void WarpAccess::evaluateAddresses(const Address &address) {
       addresses[lane] = file.get<uint64_t>(base, lane) + offset;
 }
 
+/// The common case, without a branch for each lane. Returns false unless all 32
+/// accesses are aligned and within \p region.
+FUSE_SIM_HOST_DISPATCH static bool
+locateAll(const Region &region, const Lanes<uint64_t> &addresses, unsigned size,
+          Lanes<Location> &__restrict locations) {
+  uint64_t base = region.base, lastOffset = region.size - size;
+  uint64_t signs = 0, addressBits = 0;
+  for (uint64_t address : addresses) {
+    signs |= (address - base) | (lastOffset - (address - base));
+    addressBits |= address;
+  }
+  if (signs >> 63 || addressBits & (size - 1))
+    return false;
+  Location start = region.start;
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    locations[lane] = start + (addresses[lane] - base);
+  return true;
+}
+
 WarpAccess::WarpAccess(Warp &warp, const Address &address, LaneMask lanes,
                        unsigned size, AccessKind kind)
     : warp(warp), lanes(lanes), size(size), kind(kind) {
-  evaluateAddresses(address);
+  evaluateAddresses(warp.registers, address, addresses);
   // One region nearly always serves all lanes.
   for (LaneMask rest = lanes; rest;) {
     unsigned first = firstLane(rest);
@@ -99,7 +120,9 @@ WarpAccess::WarpAccess(Warp &warp, const Address &address, LaneMask lanes,
     LaneMask candidates = region.space == Space::Local ? laneBit(first) : rest;
     LaneMask missed = 0;
     uint64_t lastOffset = region.size - size;
-    for (unsigned lane : EachLane(candidates)) {
+    bool isDone =
+        candidates == allLanes && locateAll(region, addresses, size, locations);
+    for (unsigned lane : EachLane(isDone ? 0 : candidates)) {
       uint64_t offset = addresses[lane] - region.base;
       if (offset > lastOffset || addresses[lane] & (size - 1)) [[unlikely]]
         missed |= laneBit(lane);

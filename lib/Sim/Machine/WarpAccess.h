@@ -45,9 +45,6 @@ public:
   LaneMask globalLanes = 0, sharedLanes = 0;
   Lanes<uint64_t> addresses;
   Lanes<Location> locations;
-
-private:
-  void evaluateAddresses(const Address &address);
 };
 
 } // namespace fuse::sim

@@ -64,21 +64,26 @@ void Warpgroup::issue(Warp &warp, const WarpgroupProduct &product) {
 
 void Warpgroup::recordReads(Warp &warp, const Issued &issued) const {
   auto record = [&](SharedMatrix matrix, unsigned firstGroup,
-                    unsigned groupCount) {
+                    unsigned groupCount, bool isRepeat) {
     for (unsigned group = firstGroup; group < firstGroup + groupCount; ++group)
       for (unsigned level = 0; level < SharedMatrix::depth; ++level)
         for (unsigned chunk = 0; chunk < SharedMatrix::chunksPerCore; ++chunk)
           warp.block.races->record({AccessKind::Read, issued.issuer,
                                     matrix.chunkAddress(group, level, chunk),
                                     chunkBytes, nullptr, issued.ticket,
-                                    /*usesAsyncProxy=*/true});
+                                    /*usesAsyncProxy=*/true, isRepeat});
   };
   const WarpgroupProduct &product = *issued.product;
   if (product.leftRegisters.empty())
     record({issued.leftDescriptor, product.transposesLeft},
-           warp.index % size * 2, 2);
+           warp.index % size * 2, 2, /*isRepeat=*/false);
+  // All four warps read B, and their reads end together.
+  const Member &self = members[warp.index % size];
+  bool isRepeat = std::ranges::any_of(members, [&](const Member &other) {
+    return &other != &self && other.pending.size() >= self.pending.size();
+  });
   record({issued.rightDescriptor, product.transposesRight}, 0,
-         product.columns / 8);
+         product.columns / 8, isRepeat);
 }
 
 void Warpgroup::wait(Warp &warp, uint32_t keep) {
@@ -205,7 +210,8 @@ void Warpgroup::releaseOperands(ThreadOrder &order, size_t count) {
     order.acquire(member.warp->index, allLanes, clock);
     for (const Issued &issued : std::span(member.pending).first(count)) {
       order.finishAsync(issued.ticket, completion);
-      member.warp->checker->release(issued.product->accumulators);
+      member.warp->checker->release(issued.product->accumulators,
+                                    issued.issuer);
     }
   }
 }

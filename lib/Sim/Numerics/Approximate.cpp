@@ -3,11 +3,13 @@
 #include "Numerics/Approximate.h"
 
 #include "Support/Bits.h"
+#include "Support/HostDispatch.h"
 
 #include <algorithm>
 #include <bit>
 #include <cfloat>
 #include <cmath>
+#include <numbers>
 
 namespace fuse::sim::approximate {
 
@@ -33,62 +35,103 @@ static double spoilAbsolutely(double exact, float input, double error) {
   return isSpecial(exact) ? exact : exact + noise(input) * error;
 }
 
+/// Good to eleven digits wherever an f32 can hold the result, and exact for
+/// integers. Unlike std::exp2, it vectorises.
+[[gnu::always_inline]] static inline double nearlyExactExp2(double x) {
+  x = x < -200 ? -200 : x > 200 ? 200 : x;
+  // Adding this leaves the nearest integer, plus the bias, in the low bits.
+  constexpr double shifter = 0x1.8p52 + 1023;
+  double shifted = x + shifter;
+  double rest = (x - (shifted - shifter)) * std::numbers::ln2, series = 1;
+#pragma unroll
+  for (int term = 9; term > 0; --term)
+    series = 1 + series * (rest * (1.0 / term));
+  return series * std::bit_cast<double>(std::bit_cast<uint64_t>(shifted) << 52);
+}
+
+[[gnu::always_inline]] static inline double nearlyExactTanh(float x) {
+  double decay = nearlyExactExp2(-2 * std::numbers::log2e * std::abs(x));
+  double result = std::copysign((1 - decay) / (1 + decay), double(x));
+  return std::abs(x) < 0x1p-12f ? x : result;
+}
+
+static double clampToUnit(double x) { return x < -1 ? -1 : x > 1 ? 1 : x; }
+
 /// At most 2 ulp.
-float exp2(float x) { return spoil(std::exp2(double(x)), x, 1.5 * roundoff); }
+FUSE_SIM_HOST_DISPATCH static void exp2Row(Row &row) {
+  for (float &x : row)
+    x = spoil(nearlyExactExp2(x), x, 1.5 * roundoff);
+}
+
+/// A relative error of at most 2^-11. Subnormals pass through.
+FUSE_SIM_HOST_DISPATCH static void tanhRow(Row &row) {
+  for (float &x : row) {
+    float result =
+        clampToUnit(spoil(nearlyExactTanh(x), x, 0x1p-11 - 2 * roundoff));
+    x = std::abs(x) < FLT_MIN ? x : result;
+  }
+}
+
+/// At most 2 ulp. Dividing by a power of two is exact.
+FUSE_SIM_HOST_DISPATCH static void
+divideRow(Row &__restrict row, const Row &divisors, bool byReciprocal) {
+  for (unsigned lane = 0; lane < warpSize; ++lane) {
+    float a = row[lane], b = divisors[lane];
+    float quotient = spoil(double(a) / b, b, isSpecial(b) ? 0 : 1.5 * roundoff);
+    row[lane] = byReciprocal && std::abs(b) > 0x1p126f
+                    ? a * std::copysign(0.0f, b)
+                    : quotient;
+  }
+}
+
+void exp2(Row &row) { exp2Row(row); }
+void tanh(Row &row) { tanhRow(row); }
+void divide(Row &row, const Row &divisors, bool byReciprocal) {
+  divideRow(row, divisors, byReciprocal);
+}
 
 /// At most 2^-22: absolute between 0.5 and 2, and relative elsewhere.
-float log2(float x) {
-  double exact = std::log2(double(x));
-  if (isSpecial(x))
-    return exact;
-  return spoilAbsolutely(exact, x,
-                         3 * roundoff * std::max(1.0, std::abs(exact)));
+void log2(Row &row) {
+  for (float &x : row) {
+    double exact = std::log2(double(x));
+    double error = 3 * roundoff * std::max(1.0, std::abs(exact));
+    x = isSpecial(x) ? exact : spoilAbsolutely(exact, x, error);
+  }
 }
 
 /// At most 2^-20.5 within 2 pi of zero and 2^-14.7 within 100 pi. The error
 /// comes from reducing the argument, so it keeps growing beyond.
 static float spoilWave(double exact, float x) {
   double error = std::max(0.6e-6, std::abs(x) * 0.95e-7);
-  return std::clamp(spoilAbsolutely(exact, x, error), -1.0, 1.0);
+  return clampToUnit(spoilAbsolutely(exact, x, error));
 }
 
-float sin(float x) { return spoilWave(std::sin(double(x)), x); }
-float cos(float x) { return spoilWave(std::cos(double(x)), x); }
-
-/// Several times as fast as std::tanh, and far more exact than is needed.
-static double nearlyExactTanh(float x) {
-  if (std::abs(x) < 0x1p-12f)
-    return x;
-  double decay = std::exp(-2.0 * std::abs(x));
-  return std::copysign((1 - decay) / (1 + decay), x);
+void sin(Row &row) {
+  for (float &x : row)
+    x = spoilWave(std::sin(double(x)), x);
 }
 
-/// A relative error of at most 2^-11. Subnormals pass through.
-float tanh(float x) {
-  if (std::abs(x) < FLT_MIN)
-    return x;
-  return std::clamp(spoil(nearlyExactTanh(x), x, 0x1p-11 - 2 * roundoff), -1.0,
-                    1.0);
+void cos(Row &row) {
+  for (float &x : row)
+    x = spoilWave(std::cos(double(x)), x);
 }
 
 /// A relative error of at most 2^-23.
-float sqrt(float x) { return spoil(std::sqrt(double(x)), x, 0.99 * roundoff); }
+void sqrt(Row &row) {
+  for (float &x : row)
+    x = spoil(std::sqrt(double(x)), x, 0.99 * roundoff);
+}
 
 /// At most 1 ulp.
-float reciprocal(float x) { return spoil(1.0 / x, x, 0.5 * roundoff); }
+void reciprocal(Row &row) {
+  for (float &x : row)
+    x = spoil(1.0 / x, x, 0.5 * roundoff);
+}
 
 /// A relative error of at most 2^-22.9.
-float reciprocalSqrt(float x) {
-  return spoil(1 / std::sqrt(double(x)), x, 1.14 * roundoff);
-}
-
-/// At most 2 ulp. Dividing by a power of two is exact.
-float divide(float a, float b) {
-  return spoil(double(a) / b, b, isSpecial(b) ? 0 : 1.5 * roundoff);
-}
-
-float divideByReciprocal(float a, float b) {
-  return std::abs(b) > 0x1p126f ? a * std::copysign(0.0f, b) : divide(a, b);
+void reciprocalSqrt(Row &row) {
+  for (float &x : row)
+    x = spoil(1 / std::sqrt(double(x)), x, 1.14 * roundoff);
 }
 
 /// Relative errors of at most 2^-9.9 and 2^-7, of which rounding takes 2^-11
@@ -99,8 +142,7 @@ float exp2ForHalf(float x, bool isBFloat) {
 
 /// Absolute errors of at most 2^-10.987 and 2^-8, of which rounding takes half.
 float tanhForHalf(float x, bool isBFloat) {
-  return std::clamp(spoil(nearlyExactTanh(x), x, isBFloat ? 0x1p-9 : 0x1p-12),
-                    -1.0, 1.0);
+  return clampToUnit(spoil(nearlyExactTanh(x), x, isBFloat ? 0x1p-9 : 0x1p-12));
 }
 
 static double upperHalf(double x) {

@@ -10,20 +10,23 @@
 #ifndef FUSE_SIM_NUMERICS_APPROXIMATE_H
 #define FUSE_SIM_NUMERICS_APPROXIMATE_H
 
+#include "Support/Lanes.h"
+
 namespace fuse::sim::approximate {
 
-float exp2(float x);
-float log2(float x);
-float sin(float x);
-float cos(float x);
-float tanh(float x);
-float sqrt(float x);
-float reciprocal(float x);
-float reciprocalSqrt(float x);
-/// `div.full`.
-float divide(float a, float b);
-/// `div.approx`, whose reciprocal of a huge divisor is zero.
-float divideByReciprocal(float a, float b);
+/// The f32 forms replace the values of a whole warp, so that they vectorise.
+using Row = Lanes<float>;
+
+void exp2(Row &row);
+void log2(Row &row);
+void sin(Row &row);
+void cos(Row &row);
+void tanh(Row &row);
+void sqrt(Row &row);
+void reciprocal(Row &row);
+void reciprocalSqrt(Row &row);
+/// `div.full`, or `div.approx`, whose reciprocal of a huge divisor is zero.
+void divide(Row &row, const Row &divisors, bool byReciprocal);
 
 /// The f16 and bf16 forms, before they are rounded to their format.
 float exp2ForHalf(float x, bool isBFloat);

@@ -14,6 +14,9 @@ using Floats4 = float __attribute__((vector_size(16)));
 using Floats8 = float __attribute__((vector_size(32)));
 using Words32 = uint32_t __attribute__((vector_size(128)));
 using Halves64 = uint16_t __attribute__((vector_size(128)));
+using Floats32 = float __attribute__((vector_size(128)));
+using Halves32 = uint16_t __attribute__((vector_size(64)));
+using HalfFloats32 = _Float16 __attribute__((vector_size(64)));
 
 // A shuffle's indices must be constants, so these two take them from a pack.
 
@@ -39,9 +42,14 @@ groupByDepth(const Fragment &from, Fragment &to, std::index_sequence<I...>) {
   std::memcpy(&to, &words, sizeof(to));
 }
 
+FUSE_SIM_HOST_DISPATCH static void transpose(const Fragment &from,
+                                             Fragment &to) {
+  transposeHalves(from, to, std::make_index_sequence<64>());
+}
+
 Fragment transposeFragment(const Fragment &fragment) {
   Fragment transposed;
-  transposeHalves(fragment, transposed, std::make_index_sequence<64>());
+  transpose(fragment, transposed);
   return transposed;
 }
 
@@ -55,10 +63,28 @@ static std::array<float, 256> tabulate(Type float8) {
 static const std::array<float, 256> e4m3Values = tabulate(e4m3),
                                     e5m2Values = tabulate(e5m2);
 
-/// Returns the number of planes that it wrote.
-FUSE_SIM_HOST_DISPATCH static unsigned unpack(const Fragment &__restrict words,
-                                              Type element,
-                                              Plane *__restrict planes) {
+/// The 16-bit types, which are nearly all of the work. The host has an
+/// instruction that widens f16.
+[[gnu::always_inline]] static inline void
+unpackHalves(const Fragment &fragment, bool isBFloat, Plane *planes) {
+  Words32 words;
+  std::memcpy(&words, &fragment, sizeof(words));
+#pragma unroll
+  for (unsigned place = 0; place < 2; ++place) {
+    Floats32 values;
+    if (isBFloat)
+      values = Floats32(place ? words & 0xffff0000 : words << 16);
+    else
+      values = __builtin_convertvector(
+          HalfFloats32(__builtin_convertvector(words >> 16 * place, Halves32)),
+          Floats32);
+    std::memcpy(&planes[place], &values, sizeof(values));
+  }
+}
+
+FUSE_SIM_HOST_DISPATCH static unsigned
+unpackOthers(const Fragment &__restrict words, Type element,
+             Plane *__restrict planes) {
   unsigned bits = element.bits(), spare = 32 - bits;
   for (unsigned shift = 0; shift < 32; shift += bits) {
     Plane &plane = *planes++;
@@ -66,11 +92,7 @@ FUSE_SIM_HOST_DISPATCH static unsigned unpack(const Fragment &__restrict words,
       for (unsigned lane = 0; lane < warpSize; ++lane)
         plane[lane] = convert(words[lane] >> shift);
     };
-    if (element == f16)
-      fill([](uint32_t word) { return Float16::widen(word); });
-    else if (element == bf16)
-      fill([](uint32_t word) { return BFloat16::widen(word); });
-    else if (element == tf32) // The unit drops the low bits without rounding.
+    if (element == tf32) // The unit drops the low bits without rounding.
       fill([](uint32_t word) { return std::bit_cast<float>(word & ~0x1fffu); });
     else if (element.isFloat())
       fill([&](uint8_t byte) {
@@ -88,9 +110,21 @@ FUSE_SIM_HOST_DISPATCH static unsigned unpack(const Fragment &__restrict words,
   return 32 >> std::countr_zero(bits);
 }
 
+/// Returns the number of planes that it wrote.
+FUSE_SIM_HOST_DISPATCH static unsigned
+unpack(const Fragment &fragment, bool groups, Type element, Plane *planes) {
+  Fragment words;
+  if (groups)
+    groupByDepth(fragment, words, std::make_index_sequence<warpSize>());
+  if (element.elementBits != 16)
+    return unpackOthers(groups ? words : fragment, element, planes);
+  unpackHalves(groups ? words : fragment, element.kind == Type::BFloat, planes);
+  return 2;
+}
+
 void LeftTile::append(unsigned half, const Fragment &fragment, Type element) {
-  planeCounts[half] +=
-      unpack(fragment, element, &planes[half][planeCounts[half]]);
+  planeCounts[half] += unpack(fragment, /*groups=*/false, element,
+                              &planes[half][planeCounts[half]]);
 }
 
 void LeftTile::negate() {
@@ -100,14 +134,8 @@ void LeftTile::negate() {
         element = -element;
 }
 
-FUSE_SIM_HOST_DISPATCH static void regroup(const Fragment &from, Fragment &to) {
-  groupByDepth(from, to, std::make_index_sequence<warpSize>());
-}
-
 void RightTile::append(const Fragment &fragment, Type element) {
-  Fragment grouped;
-  regroup(fragment, grouped);
-  planeCount += unpack(grouped, element, &planes[planeCount]);
+  planeCount += unpack(fragment, /*groups=*/true, element, &planes[planeCount]);
 }
 
 /// Multiplies eight rows. Registers 2h and 2h + 1 of an accumulator hold the

@@ -16,9 +16,10 @@ static uint64_t reduceFloats(const Reduction &reduction, uint64_t old,
   };
   double a = format.decode(flush(old)), b = format.decode(flush(operand));
   // A double is wide enough that rounding the sum twice does no harm.
-  double result = reduction.op == Reduction::Add
-                      ? a + b
-                      : Extremum{reduction.op == Reduction::Max}(a, b);
+  double result =
+      reduction.op == Reduction::Add
+          ? a + b
+          : Extremum{reduction.op == Reduction::Max, reduction.keepsNaN}(a, b);
   return flush(format.encode(result, Rounding::NearestEven));
 }
 

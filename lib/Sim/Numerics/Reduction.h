@@ -14,6 +14,8 @@ struct Reduction {
   Type type;
   /// `atom.add.f32` flushes subnormals, but only in global memory.
   bool flushes = false;
+  /// `.NaN`, for a minimum or a maximum.
+  bool keepsNaN = false;
 
   /// Takes and returns the bits of a value of the type, zero-extended.
   uint64_t operator()(uint64_t old, uint64_t operand) const;

@@ -12,6 +12,7 @@ using Id = const ThreadIdentity &;
 struct Definition {
   std::string_view name;
   uint32_t (*valueFor)(Id, unsigned axis);
+  bool variesByBlock = false;
 };
 
 } // namespace
@@ -20,6 +21,7 @@ static LaneMask ownBit(Id id) { return laneBit(id.threadIndex % warpSize); }
 static LaneMask lanesBelow(Id id) { return ownBit(id) - 1; }
 static uint32_t zero(Id, unsigned) { return 0; }
 static uint32_t one(Id, unsigned) { return 1; }
+static uint32_t blockOf(Id id, unsigned axis) { return id.block[axis]; }
 
 static uint32_t multiprocessorOf(Id id, unsigned) {
   uint64_t row = id.block.y + uint64_t(id.block.z) * id.gridSize.y;
@@ -30,9 +32,9 @@ static uint32_t multiprocessorOf(Id id, unsigned) {
 static constexpr Definition vectors[] = {
     {"%tid", [](Id id, unsigned axis) { return id.thread[axis]; }},
     {"%ntid", [](Id id, unsigned axis) { return id.blockSize[axis]; }},
-    {"%ctaid", [](Id id, unsigned axis) { return id.block[axis]; }},
+    {"%ctaid", blockOf, /*variesByBlock=*/true},
     {"%nctaid", [](Id id, unsigned axis) { return id.gridSize[axis]; }},
-    {"%clusterid", [](Id id, unsigned axis) { return id.block[axis]; }},
+    {"%clusterid", blockOf, /*variesByBlock=*/true},
     {"%nclusterid", [](Id id, unsigned axis) { return id.gridSize[axis]; }},
     {"%cluster_ctaid", zero},
     {"%cluster_nctaid", one},
@@ -42,7 +44,7 @@ static constexpr Definition scalars[] = {
     {"%laneid", [](Id id, unsigned) { return id.threadIndex % warpSize; }},
     {"%warpid", [](Id id, unsigned) { return id.threadIndex / warpSize; }},
     {"%nwarpid", [](Id, unsigned) { return 64u; }},
-    {"%smid", multiprocessorOf},
+    {"%smid", multiprocessorOf, /*variesByBlock=*/true},
     {"%nsmid", [](Id id, unsigned) { return id.multiprocessors; }},
     {"%lanemask_eq", [](Id id, unsigned) { return ownBit(id); }},
     {"%lanemask_lt", [](Id id, unsigned) { return lanesBelow(id); }},
@@ -64,13 +66,13 @@ static constexpr Definition scalars[] = {
 SpecialRegister SpecialRegister::named(std::string_view name) {
   for (const Definition &scalar : scalars)
     if (name == scalar.name)
-      return {scalar.valueFor};
+      return {scalar.valueFor, 0, scalar.variesByBlock};
   constexpr std::string_view axes[] = {".x", ".y", ".z"};
   for (unsigned axis = 0; axis < 3; ++axis)
     for (const Definition &vector : vectors)
       if (name.starts_with(vector.name) &&
           name.substr(vector.name.size()) == axes[axis])
-        return {vector.valueFor, axis};
+        return {vector.valueFor, axis, vector.variesByBlock};
   return {};
 }
 

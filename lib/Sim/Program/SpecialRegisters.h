@@ -19,6 +19,8 @@ struct ThreadIdentity {
 struct SpecialRegister {
   uint32_t (*valueFor)(const ThreadIdentity &, unsigned axis) = nullptr;
   unsigned axis = 0;
+  /// If so, all threads of a block have the same value.
+  bool variesByBlock = false;
 
   explicit operator bool() const { return valueFor; }
 

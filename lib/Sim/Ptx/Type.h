@@ -46,6 +46,7 @@ constexpr Type u4{Type::Unsigned, 4}, u8{Type::Unsigned, 8},
     u16{Type::Unsigned, 16}, u32{Type::Unsigned, 32}, u64{Type::Unsigned, 64};
 constexpr Type s4{Type::Signed, 4}, s8{Type::Signed, 8}, s16{Type::Signed, 16},
     s32{Type::Signed, 32}, s64{Type::Signed, 64};
+constexpr Type u2{Type::Unsigned, 2}, s2{Type::Signed, 2};
 constexpr Type u16x2{Type::Unsigned, 16, 2}, s16x2{Type::Signed, 16, 2};
 constexpr Type f16{Type::Float, 16}, f32{Type::Float, 32}, f64{Type::Float, 64};
 constexpr Type f16x2{Type::Float, 16, 2}, f32x2{Type::Float, 32, 2};

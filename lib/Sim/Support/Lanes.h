@@ -44,6 +44,19 @@ private:
   LaneMask rest;
 };
 
+/// The same for hot loops: a whole warp gets a counted loop, which unrolls.
+template <typename Visit>
+[[gnu::always_inline]] inline void forEachLane(LaneMask lanes, Visit visit) {
+  if (lanes != allLanes) {
+    for (unsigned lane : EachLane(lanes))
+      visit(lane);
+    return;
+  }
+#pragma unroll 8
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    visit(lane);
+}
+
 } // namespace fuse::sim
 
 #endif // FUSE_SIM_SUPPORT_LANES_H
