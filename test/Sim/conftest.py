@@ -1,0 +1,21 @@
+"""Contexts for the simulator's tests."""
+
+from collections.abc import Iterator
+
+import pytest
+
+from Sim.driver import Gpu
+
+
+@pytest.fixture
+def checked() -> Iterator[Gpu]:
+    """A context in which any finding fails the test."""
+    with Gpu(check=1, threads=1) as context:
+        yield context
+
+
+@pytest.fixture(params=[0, 1], ids=["plain", "checked"])
+def gpu(request: pytest.FixtureRequest) -> Iterator[Gpu]:
+    """Runs the test with FUSE_SIM_CHECK off and on."""
+    with Gpu(check=request.param, threads=1) as context:
+        yield context
