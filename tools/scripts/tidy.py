@@ -9,6 +9,7 @@ import hashlib
 import json
 import shlex
 import subprocess
+import tempfile
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from checkout import BUILD, CACHE, CORES, ROOT
 
 CLANG_TIDY = "clang-tidy-22"
 PASSES = CACHE / "clang-tidy"
+SCOPE_PLUGIN = BUILD / "lib" / "libFuseTidyScope.so"
+SCOPE_SOURCE = ROOT / "tools" / "tidy-scope" / "TidyScope.cpp"
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,23 @@ def _find_record(unit: Unit) -> Path | None:
     if includes is None:
         return None
     configurations = [folder / ".clang-tidy" for folder in unit.file.parents]
-    files = [*includes, *(path for path in configurations if path.exists())]
+    files = [*includes, SCOPE_SOURCE, *(path for path in configurations if path.exists())]
     parts = [_describe_tool(), *unit.arguments, *(f"{path} {_hash_file(path)}" for path in files)]
     return PASSES / hashlib.sha256(_portable("\n".join(parts)).encode()).hexdigest()
+
+
+def _run_tidy(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    command = [CLANG_TIDY, "--quiet", f"--load={SCOPE_PLUGIN}", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace")
+
+
+def _sees_planted_fault() -> bool:
+    """A plugin that hid too much would make every file pass."""
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as source:
+        source.write("namespace mlir { int *pointer = 0; }\n")
+        source.flush()
+        done = _run_tidy(f"--config-file={ROOT / '.clang-tidy'}", source.name, "--")
+    return done.returncode != 0 and "modernize-use-nullptr" in done.stdout
 
 
 def _check(unit: Unit) -> tuple[str, str]:
@@ -80,8 +97,7 @@ def _check(unit: Unit) -> tuple[str, str]:
     record = _find_record(unit)
     if record and record.exists():
         return "cached", ""
-    command = [CLANG_TIDY, "--quiet", f"-p={BUILD}", str(unit.file)]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    done = _run_tidy(f"-p={BUILD}", unit.file)
     if done.returncode:
         return "failed", done.stdout + done.stderr
     if record:
@@ -92,6 +108,14 @@ def _check(unit: Unit) -> tuple[str, str]:
 
 def check(sources: Collection[Path]) -> bool:
     """Checks these source files and the project's headers that they include."""
+    # clang-tidy goes on without a plugin that it cannot load, only much more slowly.
+    if not SCOPE_PLUGIN.exists():
+        print(f"error: {SCOPE_PLUGIN} is missing; build the target FuseTidyScope")
+        return False
+    if not _sees_planted_fault():
+        print(f"error: {CLANG_TIDY} with {SCOPE_PLUGIN.name} overlooks a planted fault")
+        return False
+
     known = _read_units()
     verdicts = []
     for source in sources:
