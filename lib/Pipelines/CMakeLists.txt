@@ -3,7 +3,9 @@ add_fuse_library(FusePipelines
   CInterface.cpp
   Compile.cpp
   ConstantPool.cpp
+  HostArithmetic.cpp
   HostToLLVM.cpp
+  PendingFile.cpp
   Pipelines.cpp
   Registration.cpp
   Report.cpp

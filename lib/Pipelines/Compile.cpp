@@ -5,12 +5,12 @@
 #include "Library.h"
 #include "Report.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
+#include "fuse-mlir/Pipelines/PendingFile.h"
 #include "fuse-mlir/Target/CodeGen.h"
 #include "fuse-mlir/Target/Subprocess.h"
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassManager.h"
-#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FileSystem.h"
@@ -83,7 +83,7 @@ static LibraryInterface describeLibrary(ModuleOp module,
   return library;
 }
 
-static llvm::Error link(llvm::Module &host, const ConstantPool &pool,
+static llvm::Error link(StringRef code, const ConstantPool &pool,
                         StringRef destination, const CompileOptions &options) {
   llvm::ErrorOr<std::string> linker = llvm::sys::findProgramByName("ld");
   if (!linker)
@@ -96,18 +96,15 @@ static llvm::Error link(llvm::Module &host, const ConstantPool &pool,
     return llvm::createStringError("cannot find the runtime at '" +
                                    options.runtime + "'");
 
-  llvm::Expected<std::string> code = emitHostObject(host);
-  if (!code)
-    return code.takeError();
   llvm::Expected<TemporaryDirectory> scratch = TemporaryDirectory::create();
   if (!scratch)
     return scratch.takeError();
   std::string codeFile = scratch->getFile("host.o");
   std::string poolFile = scratch->getFile("constants.o");
-  if (llvm::Error error = writeFile(codeFile, *code))
+  if (llvm::Error error = writeFile(codeFile, code))
     return error;
   if (llvm::Error error = writeFile(
-          poolFile, [&](raw_ostream &file) { pool.writeObject(file, *code); }))
+          poolFile, [&](raw_ostream &file) { pool.writeObject(file, code); }))
     return error;
   return runProgram({*linker, "-shared", "-o", destination, codeFile, poolFile,
                      options.runtime, "-soname", path::filename(options.output),
@@ -117,57 +114,35 @@ static llvm::Error link(llvm::Module &host, const ConstantPool &pool,
       .takeError();
 }
 
-namespace {
-/// A file that is written under another name, and takes its own when complete.
-class PendingFile {
-public:
-  explicit PendingFile(StringRef destination) : destination(destination) {}
-  PendingFile(const PendingFile &) = delete;
-  ~PendingFile() {
-    if (!draft.empty())
-      std::ignore = fs::remove(draft);
-  }
+static std::string getHeaderPath(StringRef output) {
+  SmallString<128> header(output);
+  path::replace_extension(header, "h");
+  return header.str().str();
+}
 
-  llvm::Error create() {
-    // A rename would replace a device such as /dev/null.
-    if (fs::exists(destination) && !fs::is_regular_file(destination))
-      return fail("it is not a regular file");
-    SmallString<128> model(path::parent_path(destination));
-    path::append(model, ".fuse-%%%%%%%%");
-    std::error_code code = fs::createUniqueFile(model, draft);
-    return code ? fail(code.message()) : llvm::Error::success();
-  }
-  llvm::Error commit() {
-    std::error_code code = fs::rename(draft, destination);
-    return code ? fail(code.message()) : llvm::Error::success();
-  }
-  StringRef getDraft() const { return draft; }
-
-private:
-  llvm::Error fail(StringRef reason) const {
-    return llvm::createStringError("cannot write '" + destination +
-                                   "': " + reason);
-  }
-
-  std::string destination;
-  SmallString<128> draft;
-};
-} // namespace
+/// So that a mistyped path does not cost a whole compile.
+static llvm::Error checkOutputs(StringRef output) {
+  if (getHeaderPath(output) == output)
+    return llvm::createStringError("the library cannot be named '" + output +
+                                   "', which is the name of its header");
+  if (llvm::Error error = PendingFile(output).create())
+    return error;
+  return PendingFile(getHeaderPath(output)).create();
+}
 
 static llvm::Error writeOutputs(llvm::Module &host, const ConstantPool &pool,
                                 const LibraryInterface &library,
                                 const CompileOptions &options) {
-  SmallString<128> headerPath(options.output);
-  path::replace_extension(headerPath, "h");
-  if (headerPath == options.output)
-    return llvm::createStringError("the library cannot be named '" +
-                                   headerPath +
-                                   "', which is the name of its header");
-  PendingFile binary(options.output), header(headerPath);
+  llvm::Expected<std::string> code = emitHostObject(host);
+  if (!code)
+    return code.takeError();
+  if (options.onProgress)
+    options.onProgress("linking");
+  PendingFile binary(options.output), header(getHeaderPath(options.output));
   for (PendingFile *file : {&binary, &header})
     if (llvm::Error error = file->create())
       return error;
-  if (llvm::Error error = link(host, pool, binary.getDraft(), options))
+  if (llvm::Error error = link(*code, pool, binary.getDraft(), options))
     return error;
   if (llvm::Error error = writeFile(header.getDraft(), [&](raw_ostream &out) {
         printCHeader(out, library);
@@ -191,8 +166,15 @@ static void eraseLeftovers(ModuleOp module) {
 
 LogicalResult fuse::compileToLibrary(ModuleOp module,
                                      const CompileOptions &options) {
+  auto holds = [&](llvm::Error error) {
+    if (!error)
+      return true;
+    emitError(UnknownLoc::get(module.getContext()),
+              llvm::toString(std::move(error)));
+    return false;
+  };
   if (!lookupChipOrError(options.pipeline.chip, module.getLoc()) ||
-      failed(verifyProgram(module)))
+      failed(verifyProgram(module)) || !holds(checkOutputs(options.output)))
     return failure();
   auto announce = [&](StringRef activity) {
     if (options.onProgress)
@@ -228,9 +210,8 @@ LogicalResult fuse::compileToLibrary(ModuleOp module,
   if (!host)
     return failure();
   addCInterface(*host, library, *pool);
-  if (llvm::Error error = writeOutputs(*host, *pool, library, options))
-    return emitError(UnknownLoc::get(module.getContext()),
-                     llvm::toString(std::move(error)));
+  if (!holds(writeOutputs(*host, *pool, library, options)))
+    return failure();
   if (options.report)
     report.print(*options.report, pipeline.chip);
   return success();

@@ -104,13 +104,16 @@ static void hoistAllocas(llvm::Function &function) {
 std::unique_ptr<llvm::Module>
 fuse::translateHostCode(ModuleOp module, llvm::LLVMContext &context) {
   expand(module);
+  expandHostArithmetic(module);
   if (failed(convertToLLVM(module)))
     return nullptr;
   std::unique_ptr<llvm::Module> translated =
       translateModuleToLLVMIR(module, context, "fuse");
-  if (translated)
-    for (llvm::Function &function : *translated)
-      if (!function.isDeclaration())
-        hoistAllocas(function);
+  if (!translated)
+    return nullptr;
+  for (llvm::Function &function : *translated)
+    if (!function.isDeclaration())
+      hoistAllocas(function);
+  defineBFloatConversions(*translated);
   return translated;
 }

@@ -57,6 +57,12 @@ private:
   int64_t totalBytes = 0;
 };
 
+/// Rewrites the math ops that upstream cannot lower for a CPU.
+void expandHostArithmetic(ModuleOp module);
+
+/// Adds what LLVM calls to round to bf16, which libgcc has only since GCC 13.
+void defineBFloatConversions(llvm::Module &module);
+
 /// Lowers what `--fuse-to-cubin` leaves. Returns null after an error.
 std::unique_ptr<llvm::Module> translateHostCode(ModuleOp module,
                                                 llvm::LLVMContext &context);

@@ -7,6 +7,8 @@
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <thread>
+
 using namespace mlir;
 using namespace mlir::fuse;
 using llvm::MemoryBuffer;
@@ -35,6 +37,20 @@ private:
   std::unique_ptr<MemoryBuffer> whole;
 };
 } // namespace
+
+/// Gives the pages of a large file back for as long as the result lives. The
+/// text of weights is twice their size, and the parser makes two copies more.
+static std::jthread keepPagesOut(const MemoryBuffer &text) {
+  constexpr size_t largeFileBytes = 64 << 20;
+  if (text.getBufferSize() < largeFileBytes)
+    return {};
+  return std::jthread([&text](const std::stop_token &stop) {
+    while (!stop.stop_requested()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      const_cast<MemoryBuffer &>(text).dontNeedIfMmap();
+    }
+  });
+}
 
 /// Returns the position of the quote that closes the one at `open`. Weights are
 /// strings, so this has to be quick.
@@ -92,6 +108,7 @@ llvm::Expected<std::unique_ptr<MemoryBuffer>> fuse::openSource(StringRef path) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     return llvm::createStringError(
         name + ":1:1: error: the file is UTF-16; save it as UTF-8");
+  std::jthread sweeper = keepPagesOut(*buffer);
   if (std::optional<size_t> position = findExcessiveNesting(text)) {
     StringRef before = text.take_front(*position);
     return llvm::createStringError(llvm::formatv(
@@ -127,14 +144,14 @@ static void nameArguments(func::FuncOp function, llvm::SourceMgr &sources) {
 OwningOpRef<ModuleOp>
 fuse::parseSource(const std::shared_ptr<llvm::SourceMgr> &sources,
                   MLIRContext &context) {
-  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
   const MemoryBuffer *buffer =
       sources->getMemoryBuffer(sources->getMainFileID());
-  if (!module || isBytecode(*buffer))
-    return module;
-  for (auto function : module->getOps<func::FuncOp>())
-    nameArguments(function, *sources);
-  // The text of weights is twice their size, and is not read again.
-  const_cast<MemoryBuffer *>(buffer)->dontNeedIfMmap();
+  if (isBytecode(*buffer))
+    return parseSourceFile<ModuleOp>(sources, &context);
+  std::jthread sweeper = keepPagesOut(*buffer);
+  OwningOpRef<ModuleOp> module = parseSourceFile<ModuleOp>(sources, &context);
+  if (module)
+    for (auto function : module->getOps<func::FuncOp>())
+      nameArguments(function, *sources);
   return module;
 }

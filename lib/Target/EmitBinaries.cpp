@@ -289,6 +289,8 @@ void EmitBinariesPass::runOnOperation() {
   size_t done = 0, total = 0;
   for (Batch &batch : batches)
     total += batch.kernels.size();
+  if (progress)
+    progress(0, total);
   auto compileAndCount = [&](Batch &batch) {
     LogicalResult result = compile(batch, *target, *ptxas);
     std::scoped_lock lock(mutex);

@@ -1,15 +1,13 @@
 //===- fuse-compile.cpp - MLIR in, a shared library and its header out ----===//
 
+#include "Console.h"
 #include "fuse-mlir/Pipelines/Compile.h"
 #include "fuse-mlir/Pipelines/Registration.h"
 #include "fuse-mlir/Pipelines/Source.h"
-#include "mlir/IR/Diagnostics.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
-
-#include <chrono>
 
 using namespace mlir;
 namespace cl = llvm::cl;
@@ -42,28 +40,6 @@ struct CommandLine {
       "cuda-home", cl::value_desc("DIR"), cl::cat(category),
       cl::desc("The CUDA Toolkit that has ptxas and libdevice")};
 };
-
-/// One line that says what is going on, on a terminal, once that takes a while.
-class ProgressLine {
-public:
-  void show(StringRef activity) {
-    if (!llvm::errs().is_displayed() || Clock::now() - start < patience)
-      return;
-    llvm::errs() << "\r\033[Kfuse-compile: " << activity;
-    isShown = true;
-  }
-  void clear() {
-    if (std::exchange(isShown, false))
-      llvm::errs() << "\r\033[K";
-  }
-
-private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds patience{300};
-
-  Clock::time_point start = Clock::now();
-  bool isShown = false;
-};
 } // namespace
 
 static std::string findRuntime(const char *argv0) {
@@ -86,9 +62,32 @@ static fuse::CompileOptions getOptions(const CommandLine &flags) {
   return options;
 }
 
-static int fail(const Twine &message) {
-  llvm::errs() << "fuse-compile: error: " << message << "\n";
-  return EXIT_FAILURE;
+static LogicalResult compile(StringRef input, fuse::CompileOptions options) {
+  fuse::ProgressLine progress;
+  // Somebody may be typing the input.
+  if (input != "-")
+    progress.setActivity("reading");
+  auto buffer = fuse::openSource(input);
+  if (!buffer) {
+    progress.interrupt(
+        [&] { llvm::errs() << llvm::toString(buffer.takeError()) << "\n"; });
+    return failure();
+  }
+  progress.setActivity("reading");
+  auto sources = std::make_shared<llvm::SourceMgr>();
+  sources->AddNewSourceBuffer(std::move(*buffer), SMLoc());
+  DialectRegistry registry;
+  fuse::registerDialects(registry);
+  MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+  // So that an op of an unknown dialect is refused by name, like any other.
+  context.allowUnregisteredDialects();
+  fuse::DiagnosticPrinter printer(*sources, context, progress,
+                                  /*showsRemarks=*/options.report != nullptr);
+
+  options.onProgress = [&](StringRef text) { progress.setActivity(text); };
+  OwningOpRef<ModuleOp> module = fuse::parseSource(sources, context);
+  return module ? fuse::compileToLibrary(*module, options) : failure();
 }
 
 int main(int argc, char **argv) {
@@ -99,46 +98,18 @@ int main(int argc, char **argv) {
       [](raw_ostream &out) { out << "fuse-compile " FUSE_VERSION "\n"; });
   cl::ParseCommandLineOptions(
       argc, argv, "Compiles linalg or fuse IR to a library of fused kernels\n");
-  if (llvm::sys::fs::equivalent(flags.input, flags.output))
-    return fail("the output would overwrite the input");
-
-  auto buffer = fuse::openSource(flags.input);
-  if (!buffer) {
-    llvm::errs() << llvm::toString(buffer.takeError()) << "\n";
+  if (llvm::sys::fs::equivalent(flags.input, flags.output)) {
+    fuse::printError("the output would overwrite the input");
     return EXIT_FAILURE;
   }
-  ProgressLine progress;
-  auto sources = std::make_shared<llvm::SourceMgr>();
-  sources->AddNewSourceBuffer(std::move(*buffer), SMLoc());
-  DialectRegistry registry;
-  fuse::registerDialects(registry);
-  MLIRContext context(registry);
-  context.printOpOnDiagnostic(false);
-  // So that an op of an unknown dialect is refused by name, like any other.
-  context.allowUnregisteredDialects();
-  SourceMgrDiagnosticHandler located(*sources, &context);
-  ScopedDiagnosticHandler first(&context, [&](Diagnostic &diagnostic) {
-    progress.clear();
-    if (diagnostic.getSeverity() == DiagnosticSeverity::Remark)
-      return success(!flags.report);
-    if (diagnostic.getSeverity() != DiagnosticSeverity::Error ||
-        !isa<UnknownLoc>(diagnostic.getLocation()) ||
-        !diagnostic.getNotes().empty())
-      return failure();
-    fail(diagnostic.str());
-    return success();
-  });
 
   std::string report;
   llvm::raw_string_ostream reportStream(report);
   fuse::CompileOptions options = getOptions(flags);
   options.runtime = findRuntime(argv[0]);
   options.report = flags.report ? &reportStream : nullptr;
-  options.onProgress = [&](StringRef activity) { progress.show(activity); };
-  OwningOpRef<ModuleOp> module = fuse::parseSource(sources, context);
-  if (!module || failed(fuse::compileToLibrary(*module, options)))
+  if (failed(compile(flags.input, options)))
     return EXIT_FAILURE;
-  progress.clear();
   llvm::outs() << report;
   return EXIT_SUCCESS;
 }
