@@ -16,6 +16,7 @@ void fuse::buildTileStage(OpPassManager &passes,
 
 void fuse::buildHostStage(OpPassManager &passes,
                           const PipelineOptions &options) {
+  passes.addPass(createMergeKernelsPass());
   passes.addPass(createBufferizePass({.standalone = options.standalone}));
   passes.addPass(
       createCreateEntryPointsPass({.wrappers = !options.standalone}));

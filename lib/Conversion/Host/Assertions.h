@@ -19,6 +19,10 @@ namespace mlir::fuse {
 /// Such as "model.mlir:12:5: sizes differ".
 std::string describe(cf::AssertOp assertion);
 
+/// The location for an assertion that stands for all of `twins`. Its
+/// description names each of their places.
+Location getSharedLocation(ArrayRef<cf::AssertOp> twins);
+
 /// The assertions in a module's tile kernels, which share one numbering.
 struct DeviceAssertions {
   SmallVector<std::string> messages;

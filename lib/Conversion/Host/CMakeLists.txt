@@ -10,6 +10,7 @@ add_fuse_library(FuseHost
   HostAssertions.cpp
   HostFunctions.cpp
   LaunchBufferization.cpp
+  MergeKernels.cpp
   ShapeFunction.cpp
   Wrapper.cpp
 

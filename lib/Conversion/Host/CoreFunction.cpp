@@ -15,6 +15,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -55,9 +56,7 @@ private:
   Value getIndex(int64_t value) {
     return arith::ConstantIndexOp::create(builder, value);
   }
-  void copy(Value from, Value to) {
-    gpu::MemcpyOp::create(builder, stream.getType(), stream, to, from);
-  }
+  void copy(Value from, Value to, StringRef reason);
 
   const BufferPlan &plan;
   const DeviceAssertions &onDevice;
@@ -82,6 +81,15 @@ void CoreBuilder::addParameters(Block &body, const EntryPoint &entry) {
   workspace = body.addArgument(
       MemRefType::get(ShapedType::kDynamic, builder.getI8Type()), loc);
   stream = body.addArgument(builder.getType<gpu::AsyncTokenType>(), loc);
+}
+
+/// No `reason` means that the runtime will skip the copy, if the caller passes
+/// one buffer for a donor and its result.
+void CoreBuilder::copy(Value from, Value to, StringRef reason) {
+  auto memcpy =
+      gpu::MemcpyOp::create(builder, stream.getType(), stream, to, from);
+  if (!reason.empty())
+    memcpy->setAttr(copyReasonAttrName, builder.getStringAttr(reason));
 }
 
 Value CoreBuilder::place(memref::AllocOp alloc) {
@@ -131,7 +139,11 @@ LogicalResult CoreBuilder::rewrite(Operation *op) {
                                      "global that is not a constant");
     constant.replaceAllUsesWith(upload(constant));
   } else if (auto copyOp = dyn_cast<memref::CopyOp>(op)) {
-    copy(copyOp.getSource(), copyOp.getTarget());
+    copy(copyOp.getSource(), copyOp.getTarget(),
+         isa<BlockArgument>(BufferRoots().get(copyOp.getSource())) &&
+                 !op->getParentOfType<scf::ForOp>()
+             ? "an argument is updated, and is not donated or is read later"
+             : "the old contents of a buffer are needed later");
   } else if (!isa<memref::DeallocOp>(op)) {
     return success();
   }
@@ -139,15 +151,41 @@ LogicalResult CoreBuilder::rewrite(Operation *op) {
   return success();
 }
 
+/// Whether `view` has the address of `buffer` on every path.
+static bool startsAt(Value view, Value buffer, BufferRoots &roots) {
+  Value root = roots.get(view);
+  if (auto cast = root.getDefiningOp<memref::ReinterpretCastOp>())
+    return cast.getStaticOffset(0) == 0 &&
+           startsAt(cast.getSource(), buffer, roots);
+  auto branch = root.getDefiningOp<scf::IfOp>();
+  if (!branch)
+    return root == buffer;
+  unsigned index = cast<OpResult>(root).getResultNumber();
+  return startsAt(branch.thenYield().getOperand(index), buffer, roots) &&
+         startsAt(branch.elseYield().getOperand(index), buffer, roots);
+}
+
 void CoreBuilder::rewriteReturn(func::ReturnOp op, const EntryPoint &entry) {
   builder.setInsertionPoint(op);
   builder.setLoc(op.getLoc());
+  // First, since a load that a copy follows no longer counts as a result.
+  auto sources = llvm::map_to_vector(op.getOperands(), getResultBuffer);
+  BufferRoots roots;
   // A result with a donor comes last, as it may overwrite another's source.
-  for (bool hasDonor : {false, true})
-    for (auto [i, result] : llvm::enumerate(op.getOperands()))
-      if (resultBuffers[i] && !plan.isInPlace[i] &&
-          (entry.donors[i] >= 0) == hasDonor)
-        copy(getResultBuffer(result), resultBuffers[i]);
+  for (bool hasDonor : {false, true}) {
+    for (auto [i, source, donor] : llvm::enumerate(sources, entry.donors)) {
+      if (!resultBuffers[i] || plan.isInPlace[i] || (donor >= 0) != hasDonor)
+        continue;
+      std::string result = "result " + std::to_string(i), reason;
+      if (!hasDonor)
+        reason = result + " is an argument, a constant, another result or "
+                          "carried by a loop";
+      else if (!startsAt(source, op->getBlock()->getArgument(donor), roots))
+        reason = result + " is not always computed in argument " +
+                 std::to_string(donor) + ", which is donated to it";
+      copy(source, resultBuffers[i], reason);
+    }
+  }
 
   SmallVector<Value> returned = {
       arith::ConstantIntOp::create(builder, 0, /*width=*/32)};

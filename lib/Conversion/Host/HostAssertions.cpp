@@ -12,12 +12,43 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
+/// The metadata of a FusedLoc whose parts are alternatives.
+constexpr llvm::StringLiteral anyOfMark = "fuse.any_of";
+
+static void appendPlaces(Location loc, SetVector<Location> &places) {
+  auto fused = dyn_cast<FusedLocWith<StringAttr>>(loc);
+  if (fused && fused.getMetadata() == anyOfMark)
+    places.insert_range(fused.getLocations());
+  else if (auto place = loc->findInstanceOf<FileLineColLoc>())
+    places.insert(place);
+}
+
+Location fuse::getSharedLocation(ArrayRef<cf::AssertOp> twins) {
+  SetVector<Location> places;
+  for (cf::AssertOp twin : twins)
+    appendPlaces(twin.getLoc(), places);
+  Location first = twins.front()->getLoc();
+  if (places.size() < 2)
+    return first;
+  return FusedLoc::get(places.getArrayRef(),
+                       StringAttr::get(first.getContext(), anyOfMark),
+                       first.getContext());
+}
+
 std::string fuse::describe(cf::AssertOp assertion) {
-  auto place = assertion.getLoc()->findInstanceOf<FileLineColLoc>();
-  if (!place)
-    return assertion.getMsg().str();
-  return llvm::formatv("{0}:{1}:{2}: {3}", place.getFilename().getValue(),
-                       place.getLine(), place.getColumn(), assertion.getMsg());
+  constexpr size_t mostPlaces = 4;
+  SetVector<Location> places;
+  appendPlaces(assertion.getLoc(), places);
+  SmallVector<std::string> texts;
+  for (Location loc : places.getArrayRef().take_front(mostPlaces))
+    if (auto place = dyn_cast<FileLineColLoc>(loc))
+      texts.push_back(llvm::formatv("{0}:{1}:{2}",
+                                    place.getFilename().getValue(),
+                                    place.getLine(), place.getColumn()));
+  if (places.size() > mostPlaces)
+    texts.push_back(std::to_string(places.size() - mostPlaces) + " more");
+  return llvm::join(texts, " or ") + (texts.empty() ? "" : ": ") +
+         assertion.getMsg().str();
 }
 
 Block *FailureExit::getBlock() {

@@ -22,6 +22,9 @@
 
 namespace mlir::fuse {
 
+/// On a `gpu.memcpy` of a core function: why it is there, for the report.
+inline constexpr llvm::StringLiteral copyReasonAttrName = "fuse.reason";
+
 /// Kept as the attribute `fuse.entry_point` of the core function.
 struct EntryPoint {
   /// Returns nothing unless `function` is a core function.

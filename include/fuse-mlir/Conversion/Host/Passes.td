@@ -5,6 +5,15 @@
 
 include "mlir/Pass/PassBase.td"
 
+def MergeKernelsPass : Pass<"fuse-merge-kernels", "::mlir::ModuleOp"> {
+  let summary = "Keep one of each set of identical kernels";
+  let description = [{
+    The layers of a model repeat a few kernels. Of launched kernels, at block
+    or at tile level, that differ only in name, locations and `fuse.report`, the
+    first stays and takes over the others' launches, locations and reports.
+  }];
+}
+
 def BufferizePass : Pass<"fuse-bufferize", "::mlir::ModuleOp"> {
   let summary = "Turn the tensors of host functions into memrefs";
   let description = [{

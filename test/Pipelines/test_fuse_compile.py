@@ -1,0 +1,355 @@
+"""fuse-compile as a command: its inputs, its outputs, and how it fails."""
+
+import os
+import pty
+import re
+import select
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support import BUILD_DIR, Program, ToolError, assert_close, run_tool
+from support.tools import cuda_home, llvm_prefix
+
+SOURCE = """\
+fuse.tile_kernel @sine(%in: memref<128xf64>, %out: memref<128xf64>) warps 2
+    attributes {fuse.report = {schedule = "by hand", boundary = "one\\nand another"}} {
+  %c0 = arith.constant 0 : index
+  %x = fuse.load %in[%c0] : memref<128xf64> -> tensor<128xf64>
+  %y = math.sin %x : tensor<128xf64>
+  fuse.store %y, %out[%c0] : tensor<128xf64>, memref<128xf64>
+}
+func.func @main(%angles: tensor<128xf64>) -> tensor<128xf64> {
+  %c1 = arith.constant 1 : index
+  %e = tensor.empty() : tensor<128xf64>
+  %r = fuse.launch @sine grid(%c1) ins(%angles : tensor<128xf64>) outs(%e : tensor<128xf64>)
+  return %r : tensor<128xf64>
+}
+"""
+ANGLES = np.linspace(-3, 3, 128)
+
+
+@pytest.fixture
+def source(tmp_path) -> Path:
+    path = tmp_path / "in.mlir"
+    path.write_text(SOURCE)
+    return path
+
+
+@pytest.fixture
+def refuse(tmp_path):
+    """Returns the message of a compile that must fail and leave every file as it was."""
+    out, temporary = tmp_path / "out", tmp_path / "tmp"
+    out.mkdir()
+    temporary.mkdir()
+    (out / "model.so").write_text("the last good one")
+
+    def run(*arguments, output=out / "model.so", env=None) -> str:
+        with pytest.raises(ToolError) as error:
+            env = {"TMPDIR": str(temporary), **(env or {})}
+            run_tool("fuse-compile", *arguments, "-o", output, env=env)
+        assert [path.read_text() for path in out.iterdir()] == ["the last good one"]
+        assert not list(temporary.iterdir())
+        return str(error.value)
+
+    return run
+
+
+def make_toolkit(folder: Path, ptxas: str, libdevice: bool = True) -> str:
+    """A toolkit whose ptxas is a shell script, in which $REAL is the true one."""
+    (folder / "bin").mkdir(parents=True)
+    (folder / "bin" / "ptxas").write_text(f"#!/bin/sh\nREAL='{cuda_home()}/bin/ptxas'\n{ptxas}\n")
+    (folder / "bin" / "ptxas").chmod(0o755)
+    if libdevice:
+        (folder / "nvvm").symlink_to(cuda_home() / "nvvm")
+    return f"--cuda-home={folder}"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SOURCE[:300], r"in\.mlir:\d+:\d+: error: "),
+        (SOURCE.replace("tensor.empty()", "tensor.empty(%c1)"), r"in\.mlir:10:8: error: "),
+        ("", "there is no public function"),
+        ("\0\1\2\xff", r"in\.mlir:1:\d: error: "),
+        ("ML\xefR\x7f", "error: "),
+        ("\xff\xfef\0", "UTF-16"),
+        ("\n#a = " + "[" * 100_000, r"in\.mlir:2:262: error: brackets are nested more than 256"),
+        ("!a = " + "tuple<" * 100_000, "brackets are nested"),
+        ('func.func @main() {\n  "other.op"() : () -> ()\n  return\n}', r":2:3: .*'other\.op'"),
+        ("func.func private @g()\nfunc.func @f() {\n call @g() : () -> ()\n return }", "func.call"),
+        ("func.func @f(%x: complex<f32>) { return }", "argument 0 of @f cannot have type"),
+        ("module @inner {}\nfunc.func @f() { return }", "'builtin.module' at the top"),
+        (
+            "func.func @f() -> tensor<4xf32> {\n"
+            "  %w = arith.constant dense_resource<__elided__> : tensor<4xf32>\n"
+            "  return %w : tensor<4xf32> }",
+            r":2:8: error: the file has no data for the resource '__elided__'",
+        ),
+        (
+            "func.func @f() -> tensor<4xf32> {\n"
+            "  %w = arith.constant dense_resource<w> : tensor<4xf32>\n"
+            "  return %w : tensor<4xf32> }\n"
+            '{-# dialect_resources: { builtin: { w: "0x0400000000000000" } } #-}',
+            r"the resource 'w' has 4 bytes, but 'tensor<4xf32>' takes 16",
+        ),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_source(source, refuse, text, message):
+    source.write_bytes(text.encode("latin-1"))
+    assert re.search(message, refuse(source))
+
+
+def test_a_line_of_weights_is_not_echoed(source, refuse):
+    source.write_text(f'%w = arith.constant dense<"0x{"00" * 10_000}"> : tensor<7xf32>')
+    message = refuse(source)
+    assert re.match(r".*in\.mlir:1:\d+: error: elements hex data size is invalid", message)
+    assert len(message) < 500
+
+
+def test_unreadable_source(tmp_path, refuse):
+    assert "missing.mlir: error: cannot read" in refuse(tmp_path / "missing.mlir")
+    assert "cannot read" in refuse(tmp_path)
+
+
+def test_unknown_chip(source, refuse):
+    message = refuse(source, "--chip=sm_75")
+    assert "unknown chip 'sm_75'" in message and "sm_90a" in message
+
+
+def test_missing_toolkit(source, refuse, tmp_path):
+    message = refuse(source, f"--cuda-home={tmp_path}")
+    assert f"in.mlir:1:1: error: cannot find ptxas; tried {tmp_path}/bin/ptxas" in message
+    flag = make_toolkit(tmp_path / "cuda", 'exec "$REAL" "$@"', libdevice=False)
+    assert "in.mlir:1:1: error: cannot find libdevice" in refuse(source, flag)
+
+    libdevice = tmp_path / "cuda" / "nvvm" / "libdevice" / "libdevice.10.bc"
+    libdevice.parent.mkdir(parents=True)
+    libdevice.write_text("damaged")
+    assert "cannot read libdevice" in refuse(source, flag)
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("echo 'ptxas fatal : Unsupported .version' >&2; exit 255", "Unsupported .version"),
+        ("kill -KILL $$", "Killed"),
+        ("exit 0", "wrote no cubin"),
+    ],
+)
+def test_failing_ptxas(source, refuse, tmp_path, script, message):
+    assert message in refuse(source, make_toolkit(tmp_path / "cuda", script))
+
+
+def test_the_environment_names_the_toolkit_and_its_warnings_are_shown(source, tmp_path):
+    make_toolkit(tmp_path / "cuda", 'echo \'ptxas info    : (C7514) slow\'; exec "$REAL" "$@"')
+    env = {"CUDA_HOME": str(tmp_path / "cuda")}
+    done = run_tool("fuse-compile", source, "-o", tmp_path / "a.so", env=env)
+    assert "in.mlir:1:1: warning: ptxas: (C7514) slow" in done.stderr
+
+
+def test_unusable_outputs(source, refuse, tmp_path):
+    assert "No such file or directory" in refuse(source, output=tmp_path / "none" / "a.so")
+    assert "not a regular file" in refuse(source, output=tmp_path / "out")
+    assert "the name of its header" in refuse(source, output=tmp_path / "out" / "a.h")
+    assert "would overwrite the input" in refuse(source, output=source)
+    assert "cannot write" in refuse(source, f"--save-temps={source}/temps")
+    assert "temporary directory" in refuse(source, env={"TMPDIR": str(tmp_path / "none")})
+
+
+def test_an_unusable_output_is_refused_before_any_work(source, refuse, tmp_path):
+    broken = make_toolkit(tmp_path / "cuda", "exit 1")
+    assert "cannot write" in refuse(source, broken, output=tmp_path / "none" / "a.so")
+
+
+def test_an_output_may_be_a_link_or_lie_in_any_folder(source, tmp_path):
+    (folder := tmp_path / "100% é").mkdir()
+    (folder / "real.so").touch()
+    (tmp_path / "link.so").symlink_to(folder / "real.so")
+    run_tool("fuse-compile", source, "-o", tmp_path / "link.so")
+    assert (tmp_path / "link.so").is_symlink()
+    assert_close(Program(folder / "real.so", "sm_80").run(ANGLES).result, np.sin(ANGLES))
+
+
+def test_failing_linker(source, refuse, tmp_path):
+    linker = tmp_path / "ld"
+    linker.write_text("#!/bin/sh\necho 'No space left on device'; exit 1\n")
+    linker.chmod(0o755)
+    assert "No space left on device" in refuse(source, env={"PATH": str(tmp_path)})
+
+
+@pytest.mark.parametrize("form", ["crlf", "bom", "bytecode", "stdin"])
+def test_forms_of_input(source, tmp_path, form):
+    brackets = f'// {"(" * 300}\n#text = "\\"{"[" * 300}\\\\"\n'
+    if form == "bytecode":
+        run_tool("fuse-opt", source, "--emit-bytecode", "-o", source := tmp_path / "in.mlirbc")
+    else:
+        text = brackets + SOURCE
+        source.write_bytes(
+            ("\ufeff" + text if form == "bom" else text.replace("\n", "\r\n")).encode()
+        )
+        run_tool("fuse-opt", source)
+    library = tmp_path / 'it\'s a "model".so'
+    run_tool("fuse-compile", "-" if form == "stdin" else source, "-o", library, stdin=SOURCE)
+    assert_close(Program(library, "sm_80").run(ANGLES).result, np.sin(ANGLES))
+
+
+def test_the_same_input_gives_the_same_bytes(source, tmp_path):
+    libraries = [tmp_path / folder / "a.so" for folder in "xy"]
+    for library in libraries:
+        library.parent.mkdir()
+        run_tool("fuse-compile", source, "-o", library)
+    assert libraries[0].read_bytes() == libraries[1].read_bytes()
+
+
+@pytest.mark.parametrize(
+    "chip", ["sm_86", "sm_87", "sm_89", "sm_90", "sm_100a", "sm_103", "sm_120"]
+)
+def test_other_chips_assemble(compile_mlir, chip):
+    program = compile_mlir(SOURCE, chip=chip)
+    assert f".target {chip}\n" in program.ptx
+    assert program.temps("*.cubin")[0].read_bytes().startswith(b"\x7fELF")
+
+
+def test_line_information_names_the_source(compile_mlir):
+    assert ".loc" not in compile_mlir(SOURCE).ptx.replace(".local", "")
+    program = compile_mlir(SOURCE, "-g")
+    number = re.search(r'\.file\s+(\d+) ".*program\.mlir"', program.ptx)[1]
+    lines = set(re.findall(rf"\.loc\s+{number} (\d+)", program.ptx))
+    assert {"4", "5", "6"} <= lines
+    assert "debug" not in re.search(r"\.target.*", program.ptx)[0]
+    assert_close(program.run(ANGLES).result, np.sin(ANGLES))
+
+
+def test_report(compile_mlir):
+    report = compile_mlir(SOURCE, "--report").stdout
+    for line in [
+        "kernel @sine",
+        "source +program.mlir:1",
+        "schedule +by hand",
+        "threads +64",
+        "registers +[1-9][0-9]*, ",
+        "shared +0 bytes",
+        "boundary +one\n +and another",
+    ]:
+        assert re.search(line, report), report
+
+
+def test_report_of_workspace_constants_and_copies(compile_mlir):
+    kernels = Path(__file__).parents[1] / "Conversion" / "Host" / "Inputs" / "kernels.mlir"
+    t, d = "tensor<256xi32>", "tensor<?xi32>"
+    chain = "".join(
+        f"%t{i + 1} = fuse.launch @shift grid(%c2) ins(%t{i} : {t}) outs(%e : {t})\n"
+        for i in range(9)
+    )
+    source = f"""\
+        func.func @kept(%x: {t}, %y: {t}) -> {t} {{
+          %c2 = arith.constant 2 : index
+          %r = fuse.launch @update grid(%c2) ins(%x : {t}) outs(%y : {t})
+          return %r : {t}
+        }}
+        func.func @moved(%x: {d} {{fuse.donate = 0}}, %n: index) -> {d} {{
+          %e = tensor.empty(%n) : {d}
+          %r = fuse.launch @shift grid(%n) ins(%x : {d}) outs(%e : {d})
+          return %r : {d}
+        }}
+        func.func @in_place(%x: {d} {{fuse.donate = 0}}, %n: index) -> {d} {{
+          %e = tensor.empty(%n) : {d}
+          %r = fuse.launch @add grid(%n) ins(%x, %x : {d}, {d}) outs(%e : {d})
+          return %r : {d}
+        }}
+        func.func @chain() -> {t} {{
+          %c2 = arith.constant 2 : index
+          %t0 = arith.constant dense<{list(range(256))}> : {t}
+          %e = tensor.empty() : {t}
+          {chain}
+          return %t9 : {t}
+        }}"""
+    report = compile_mlir(source + kernels.read_text(), "--report").stdout
+    sections = {text.split()[1]: " ".join(text.split()[2:]) for text in report.split("\n\n")}
+    assert "launches 10 " in sections["@shift"]
+    assert sections["@chain"] == "workspace 2048 bytes constants 1024 bytes copies none"
+    assert sections["@in_place"] == "workspace 0 bytes constants 0 bytes copies none"
+    assert "copies 1024 bytes at program.mlir:3: an argument is updated" in sections["@kept"]
+    assert sections["@moved"] == (
+        "workspace depends on the arguments constants 0 bytes copies tensor<?xi32> at "
+        "program.mlir:9: result 0 is not always computed in argument 0, which is donated to it"
+    )
+
+
+def test_progress_shows_during_a_long_step_and_only_on_a_terminal(source, tmp_path):
+    go = tmp_path / "go"
+    slow = make_toolkit(
+        tmp_path / "cuda", f'until [ -e "{go}" ]; do sleep 0.05; done; sleep 0.6; exec "$REAL" "$@"'
+    )
+    arguments = [source, slow, "-o", tmp_path / "a.so"]
+    screen, terminal = pty.openpty()
+    command = [BUILD_DIR / "bin" / "fuse-compile", *arguments]
+    with subprocess.Popen(command, stderr=terminal, env={**os.environ, "TERM": "xterm"}) as tool:
+        shown = b""
+        try:
+            while b"fuse-compile: compiling kernels: 0 of 1 (" not in shown:
+                assert select.select([screen], [], [], 60)[0] and len(shown) < 50_000, shown
+                shown += os.read(screen, 4096)
+        finally:
+            go.touch()
+    while select.select([screen], [], [], 0.1)[0]:
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert tool.returncode == 0 and shown.endswith(b"\r\033[K")
+    assert run_tool("fuse-compile", *arguments, env={"TERM": "xterm"}).stderr == ""
+
+
+def test_ptxas_runs_on_several_cores_at_once(tmp_path):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two cores")
+    # Each is too large to share a binary.
+    sums = "".join(f"%y{i + 1} = arith.addf %y{i}, %x : tensor<128xf64>\n" for i in range(2100))
+    sums = f"%y0 = arith.negf %x : tensor<128xf64>\n{sums}"
+    large = SOURCE.replace("%y = math.sin %x", f"{sums}%y = math.OP %y2100")
+    (tmp_path / "in.mlir").write_text(
+        "".join(
+            large.replace("OP", op).replace("@sine", f"@{op}").replace("@main", f"@run_{op}")
+            for op in ("floor", "ceil")
+        )
+    )
+    (started := tmp_path / "started").mkdir()
+    waits_for_the_other = f"""
+        touch "{started}/$$"
+        for i in $(seq 600); do
+          [ $(ls "{started}" | wc -l) = 2 ] && exec "$REAL" "$@"
+          sleep 0.1
+        done
+        echo "ran alone"; exit 1"""
+    flag = make_toolkit(tmp_path / "cuda", waits_for_the_other)
+    run_tool("fuse-compile", tmp_path / "in.mlir", flag, "-o", tmp_path / "a.so")
+    assert len(list(started.iterdir())) == 2
+
+
+def test_two_libraries_link_into_one_c_program(source, tmp_path):
+    for name in ("libfirst.so", "2nd-model.so"):
+        run_tool("fuse-compile", source, "-o", tmp_path / name)
+    (tmp_path / "main.c").write_text("""
+        #include "libfirst.h"
+        #include "2nd-model.h"
+        #include <stdio.h>
+        int main(void) {
+          int64_t size = 128, resultSize = 0, bytes = -1;
+          DLTensor angles = {.ndim = 1, .dtype = {kDLFloat, 64, 1}, .shape = &size};
+          int status = first_main_shapes(&angles, 1, &resultSize, &bytes);
+          printf("%d %d %d\\n", status, (int)resultSize, (int)bytes);
+          size = 5;
+          status = model_2nd_model_main_shapes(&angles, 1, &resultSize, &bytes);
+          printf("%d %s\\n", status, model_2nd_model_last_error());
+        }""")
+    inputs = [tmp_path / name for name in ("main.c", "libfirst.so", "2nd-model.so")]
+    flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wno-newline-eof"]
+    clang = llvm_prefix() / "bin" / "clang"
+    run_tool(clang, *flags, *inputs, f"-Wl,-rpath,{tmp_path}", "-o", tmp_path / "main")
+    good, bad = run_tool(tmp_path / "main").stdout.splitlines()
+    assert good == "0 128 0"
+    assert bad.startswith("1 argument 0 (%angles) of @main")
