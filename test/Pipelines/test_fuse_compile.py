@@ -121,6 +121,7 @@ def test_unknown_chip(source, refuse):
 
 
 def test_missing_toolkit(source, refuse, tmp_path):
+    source.write_text(SOURCE.replace("math.sin", "math.atan"))  # Which libdevice computes.
     message = refuse(source, f"--cuda-home={tmp_path}")
     assert f"in.mlir:1:1: error: cannot find ptxas; tried {tmp_path}/bin/ptxas" in message
     flag = make_toolkit(tmp_path / "cuda", 'exec "$REAL" "$@"', libdevice=False)
