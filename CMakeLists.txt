@@ -19,6 +19,7 @@ endif()
 
 add_subdirectory(lib)
 add_subdirectory(tools)
+include(FusePackage)
 if(FUSE_BUILD_TESTS)
   add_subdirectory(test)
 endif()

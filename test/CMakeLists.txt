@@ -15,6 +15,8 @@ add_subdirectory(Sim)
 
 if(FUSE_BUILD_COMPILER)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+  add_subdirectory(Embedding)
   add_subdirectory(Layout)
+  add_subdirectory(Pipelines)
   add_subdirectory(Transforms/Layouts)
 endif()

@@ -27,3 +27,6 @@ config.substitutions.append(
 config.substitutions.append(
     ("%runner_utils", str(Path(config.llvm_tools_dir).parent / "lib" / "libmlir_c_runner_utils.so"))
 )
+config.substitutions.append(
+    ("%plugin", str(Path(config.fuse_build_dir, "lib", "libFuseMLIRPlugin.so")))
+)

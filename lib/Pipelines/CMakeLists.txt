@@ -18,3 +18,8 @@ add_fuse_library(FusePipelines
   FuseHost
   FuseTarget
 )
+
+add_library(FuseMLIRPlugin MODULE Plugin.cpp)
+target_link_libraries(FuseMLIRPlugin PRIVATE FuseMLIR)
+target_compile_definitions(FuseMLIRPlugin PRIVATE
+                           "FUSE_VERSION=\"${PROJECT_VERSION}\"")

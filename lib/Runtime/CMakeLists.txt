@@ -15,8 +15,8 @@ add_library(FuseRuntime SHARED
   Mgpu.cpp
   Module.cpp
   Status.cpp)
-target_include_directories(FuseRuntime SYSTEM
-                           PUBLIC "${FUSE_DLPACK_INCLUDE_DIR}")
+target_include_directories(FuseRuntime SYSTEM PUBLIC
+                           "$<BUILD_INTERFACE:${FUSE_DLPACK_INCLUDE_DIR}>")
 target_link_libraries(FuseRuntime PRIVATE FuseSignature FuseCudaHeaders
                                           Threads::Threads ${CMAKE_DL_LIBS})
 # What is loaded in each context has to outlive every library that uses it.

@@ -36,6 +36,7 @@ static SmallVector<std::string> getCandidates(StringRef cudaHome,
           relative);
   }
   add(FUSE_CUDA_HOME "/" + relative);
+  add("/usr/local/cuda/" + relative);
   return candidates;
 }
 

@@ -24,7 +24,7 @@ class ToolCrash(Exception):
 
 
 @functools.cache
-def _cmake_variable(name: str) -> str:
+def cmake_variable(name: str) -> str:
     cache = (BUILD_DIR / "CMakeCache.txt").read_text()
     match = re.search(rf"^{name}:\w+=(.*)$", cache, re.M)
     if not match:
@@ -34,12 +34,12 @@ def _cmake_variable(name: str) -> str:
 
 def cuda_home() -> Path:
     """The CUDA Toolkit, or its stand-in, that the build was configured with."""
-    return Path(_cmake_variable("FUSE_CUDA_HOME"))
+    return Path(cmake_variable("FUSE_CUDA_HOME"))
 
 
 def llvm_prefix() -> Path:
     """The installation of LLVM that the build uses."""
-    return Path(_cmake_variable("MLIR_DIR")).resolve().parents[2]
+    return Path(cmake_variable("MLIR_DIR")).resolve().parents[2]
 
 
 def run_tool(
@@ -62,5 +62,6 @@ def run_tool(
         return done
     has_crash_mark = any(mark in done.stderr for mark in _CRASH_MARKS)
     if has_crash_mark or not done.stderr.strip() or not 0 < done.returncode < 128:
-        raise ToolCrash(f"{tool} ended with status {done.returncode}\n{done.stderr}")
+        printed = done.stderr or done.stdout[-5000:]
+        raise ToolCrash(f"{tool} ended with status {done.returncode}\n{printed}")
     raise ToolError(done.stderr)

@@ -27,6 +27,8 @@ def needs_types(path: Path) -> bool:
 def plan(files: list[Path], rewrite: bool) -> dict[str, Callable[[], bool]]:
     cxx = [path for path in files if path.suffix in (".c", ".cpp", ".h")]
     python = [path for path in files if path.suffix == ".py"]
+    # A C example includes the header of its model, which exists only once it is being tested.
+    units = [p for p in cxx if p.suffix != ".h" and not p.match("docs/examples/*/*.c")]
     if rewrite:
         return {
             "clang-format": partial(run, [CLANG_FORMAT, "-i"], cxx),
@@ -38,7 +40,7 @@ def plan(files: list[Path], rewrite: bool) -> dict[str, Callable[[], bool]]:
         "ruff format": partial(run, [*RUFF, "format", "--diff"], python),
         "ruff check": partial(run, [*RUFF, "check"], python),
         "mypy": partial(run, MYPY, list(filter(needs_types, python))),
-        "clang-tidy": partial(tidy.check, [path for path in cxx if path.suffix != ".h"]),
+        "clang-tidy": partial(tidy.check, units),
     }
 
 
