@@ -7,6 +7,7 @@
 
 #include "fuse-mlir/Dialect/BlockOps.h"
 
+#include "ArgSyntax.h"
 #include "mlir/Interfaces/ViewLikeInterface.h"
 
 using namespace mlir;

@@ -1,4 +1,5 @@
 add_fuse_library(FuseDialect
+  ArgSyntax.cpp
   ArgTable.cpp
   BlockOps.cpp
   Bytecode.cpp

@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Dialect/FuseAttrs.h"
 
+#include "ArgSyntax.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -14,6 +15,23 @@ using namespace mlir::fuse;
 
 #define GET_ATTRDEF_CLASSES
 #include "fuse-mlir/Dialect/FuseAttrs.cpp.inc"
+
+Attribute FuseDialect::parseAttribute(DialectAsmParser &parser,
+                                      Type type) const {
+  SMLoc loc = parser.getCurrentLocation();
+  StringRef name;
+  Attribute attr;
+  if (!generatedAttributeParser(parser, &name, type, attr).has_value())
+    parser.emitError(loc) << "unknown attribute `" << name
+                          << "` in dialect `fuse`";
+  auto arg = dyn_cast_if_present<FuseArg>(attr);
+  return arg && type ? pairWithType(arg, type) : attr;
+}
+
+void FuseDialect::printAttribute(Attribute attr,
+                                 DialectAsmPrinter &printer) const {
+  std::ignore = generatedAttributePrinter(attr, printer);
+}
 
 void FuseDialect::registerAttributes() {
   addAttributes<

@@ -102,7 +102,7 @@ def Fuse_ReadOp : Fuse_Op<"read", [MemoryEffects<[MemRead]>]> {
                        Variadic<Index>:$symbols);
   let results = (outs AnyType:$result);
   let assemblyFormat = [{
-    $source (`at` $map^)? (` ` `[` $symbols^ `]`)? attr-dict `:` type($result)
+    custom<Access>($source, $map, $symbols, attr-dict, type($result))
   }];
   let hasVerifier = 1;
 }
@@ -124,8 +124,7 @@ def Fuse_WriteOp : Fuse_Op<"write",
                        OptionalAttr<AffineMapAttr>:$map,
                        Variadic<Index>:$symbols);
   let assemblyFormat = [{
-    $value `,` $dest (`at` $map^)? (` ` `[` $symbols^ `]`)? attr-dict
-    `:` type($value)
+    $value `,` custom<Access>($dest, $map, $symbols, attr-dict, type($value))
   }];
   let hasVerifier = 1;
 }
@@ -183,8 +182,8 @@ def Fuse_MatmulOp : Fuse_StepOp<"matmul"> {
                        OptionalAttr<Fuse_AnyFuseArg>:$acc,
                        Fuse_AnyFuseArg:$dest, TypeAttr:$element_type);
   let assemblyFormat = [{
-    $lhs `,` $rhs (`acc` $acc^)? `->` $dest attr-dict
-    `:` $element_type
+    $lhs `,` $rhs (`acc` $acc^)? `->`
+    custom<TypedArg>($dest, attr-dict, $element_type)
   }];
 }
 

@@ -20,12 +20,15 @@ def Fuse_Dialect : Dialect {
     Host code starts either kind with `fuse.launch`.
   }];
 
-  let useDefaultAttributePrinterParser = 1;
-
   let extraClassDeclaration = [{
     /// Written into bytecode. Raise it with any change that an older reader
     /// would misread, and upgrade older files in Bytecode.cpp.
     static constexpr uint64_t bytecodeVersion = 1;
+
+    Attribute parseAttribute(DialectAsmParser &parser,
+                             Type type) const override;
+    void printAttribute(Attribute attr,
+                        DialectAsmPrinter &printer) const override;
 
   private:
     void registerAttributes();
