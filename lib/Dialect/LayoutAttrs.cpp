@@ -21,6 +21,7 @@ static LogicalResult report(llvm::Error error, EmitError emitError) {
   return emitError() << "invalid layout: " << llvm::toString(std::move(error));
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): ODS declares it so.
 LogicalResult TiledLayoutAttr::verify(EmitError emitError, Tiling tiling) {
   return report(tiling.verify(), emitError);
 }

@@ -144,9 +144,10 @@ static int64_t drawPanel(raw_ostream &os, const Panel &panel, int64_t left) {
     int64_t y = kHeaderHeight + cell / grid.numColumns * kRowHeight;
     if (cell == boxEnd) {
       int64_t thread = panel.layout.findThread(cell);
-      while (++boxEnd % grid.numColumns && boxEnd < grid.numCells &&
-             panel.layout.findThread(boxEnd) == thread)
-        continue;
+      do
+        ++boxEnd;
+      while (boxEnd % grid.numColumns && boxEnd < grid.numCells &&
+             panel.layout.findThread(boxEnd) == thread);
       os << formatv(R"(<rect x="{0}" y="{1}" width="{2}" height="{3}" )"
                     R"(fill="{4}"/>)",
                     x + 1, y + 1, (boxEnd - cell) * width - 2, kRowHeight - 2,

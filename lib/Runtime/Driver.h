@@ -79,8 +79,10 @@ public:
 // cuda.h renames many functions to their current version, so the name has to
 // be expanded before it is quoted.
 #define FUSE_QUOTE(name) #name
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a declared name.
 #define FUSE_DRIVER_FUNCTION(name)                                             \
   DriverFunction<decltype(::name)> name { *this, FUSE_QUOTE(name) }
+  // NOLINTEND(bugprone-macro-parentheses)
 
   // NOLINTBEGIN(readability-identifier-naming)
   FUSE_DRIVER_FUNCTION(cuInit);

@@ -21,9 +21,9 @@ static constexpr int64_t kUndefined = -1;
 using Registers = std::vector<std::vector<int64_t>>;
 
 static Registers getElements(const Layout &layout) {
-  std::vector<int64_t> slots;
+  std::vector<int64_t> slots(layout.getNumSlots());
   for (int64_t slot = 0; slot < layout.getNumSlots(); ++slot)
-    slots.push_back(layout.getSlotOffset(slot));
+    slots[slot] = layout.getSlotOffset(slot);
   Registers registers(layout.getNumThreads(), slots);
   for (int64_t thread = 0; thread < layout.getNumThreads(); ++thread) {
     int64_t offset = layout.getThreadOffset(thread);

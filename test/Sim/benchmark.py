@@ -74,7 +74,7 @@ def report(name: str, size: int) -> bool:
         f"  {'met' if is_met else 'MISSED'}",
         flush=True,
     )
-    return is_met
+    return bool(is_met)
 
 
 def main() -> int:

@@ -53,7 +53,7 @@ def gelu(blocks: int) -> Job:
 
     def expected() -> Array:
         y = x.astype(np.float64)
-        return 0.5 * y * (1 + np.tanh(0.7978846 * y + 0.0356774 * y**3))
+        return np.asarray(0.5 * y * (1 + np.tanh(0.7978846 * y + 0.0356774 * y**3)))
 
     arguments: list[Buffer | bytes] = [Buffer.holding(x), Buffer(x.shape, x.dtype)]
     return Job(kernel(body, "x out"), arguments, blocks, 128, 0, expected)

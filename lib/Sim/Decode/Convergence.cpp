@@ -8,6 +8,7 @@
 #include "Decode/Convergence.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace fuse::sim {
 namespace {
@@ -74,11 +75,11 @@ std::vector<Nodes> FlowGraph::components(const Nodes &nodes) {
   std::vector<Nodes> result;
   for (uint32_t node : nodes)
     isOpen[node] = true;
-  for (auto node = postOrder.rbegin(); node != postOrder.rend(); ++node) {
-    if (!isOpen[*node])
+  for (uint32_t node : std::views::reverse(postOrder)) {
+    if (!isOpen[node])
       continue;
     Nodes &component = result.emplace_back();
-    search(*node, predecessors, component);
+    search(node, predecessors, component);
     std::swap(component.front(), component.back());
     std::sort(component.begin() + 1, component.end());
   }

@@ -113,7 +113,7 @@ public:
 
   /// \p body takes a RegisterFile and a LaneMask, and touches nothing else.
   template <typename Body>
-  void emitPure(Body body) {
+  void emitPure(const Body &body) {
     if (FUSE_SIM_HAS_WIDE_VECTORS)
       return emit(Instruction::Kind::Pure,
                   [body](Warp &, RegisterFile file, LaneMask lanes)
@@ -125,15 +125,15 @@ public:
   }
   /// \p body takes the Warp and a LaneMask.
   template <typename Body>
-  void emitEffect(Body body,
+  void emitEffect(const Body &body,
                   Instruction::Kind kind = Instruction::Kind::Effect) {
     emit(kind, [body](Warp &warp, RegisterFile, LaneMask lanes) {
       body(warp, lanes);
     });
   }
   template <typename Body>
-  void emitTransfer(Body body) {
-    emitEffect(std::move(body), Instruction::Kind::Transfer);
+  void emitTransfer(const Body &body) {
+    emitEffect(body, Instruction::Kind::Transfer);
   }
   /// For hints and for orderings that the simulator always has.
   void emitNothing();

@@ -34,7 +34,7 @@ static void loadElements(const Transfer &load, const WarpAccess &access,
     forEachLane(access.lanes, [&](unsigned lane) {
       T value;
       std::memcpy(&value, access.locations[lane].*side + offset, sizeof(T));
-      low[lane] = value;
+      low[lane] = static_cast<uint32_t>(value);
       if (result.isWide())
         high[lane] = int64_t(value) >> 32;
     });

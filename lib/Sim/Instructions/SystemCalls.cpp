@@ -23,7 +23,8 @@ struct Reader {
     T value;
     Region region = findRegion(warp, lane, Space::Generic, address, sizeof(T),
                                AccessKind::Read);
-    std::memcpy(&value, region.at(address).data, sizeof(T));
+    std::memcpy(static_cast<void *>(&value), region.at(address).data,
+                sizeof(T));
     address += sizeof(T);
     return value;
   }
@@ -39,8 +40,8 @@ struct Reader {
 } // namespace
 
 /// Prints the next argument. \p prefix is `%` with flags, width and precision.
-static void printArgument(std::string prefix, bool isLong, char conversion,
-                          Reader &arguments) {
+static void printArgument(const std::string &prefix, bool isLong,
+                          char conversion, Reader &arguments) {
   auto isOneOf = [&](std::string_view set) {
     return set.find(conversion) != std::string_view::npos;
   };
@@ -71,7 +72,9 @@ static uint64_t print(Warp &warp, unsigned lane,
   Reader arguments{warp, lane, values[1]};
   uint64_t count = 0;
   for (const char *next = format.c_str(); *next; ++next) {
-    if (*next != '%' || !next[1] || *++next == '%') {
+    bool isDirective = *next == '%' && next[1];
+    next += isDirective;
+    if (!isDirective || *next == '%') {
       std::putchar(*next);
       continue;
     }

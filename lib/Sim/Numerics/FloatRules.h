@@ -31,8 +31,8 @@ struct FloatRules {
     value = clampsBelow && value <= 0 ? 0 : value;
     value = clampsAbove && value > 1 ? 1 : value;
     if constexpr (std::is_same_v<T, float>)
-      value = value != value ? std::bit_cast<float>(0x7fffffff) : value;
-    return clampsAbove && value != value ? 0 : value;
+      value = std::isnan(value) ? std::bit_cast<float>(0x7fffffff) : value;
+    return clampsAbove && std::isnan(value) ? 0 : value;
   }
 };
 
@@ -51,8 +51,8 @@ struct Extremum {
     b = ofMagnitudes ? std::abs(b) : b;
     bool isLess = (a < b) | ((a == b) & (std::copysign(T(1), a) < 0));
     T result = isLess != isMax ? a : b;
-    result = a != a ? (keepsNaN ? a : b) : result;
-    result = b != b ? (keepsNaN ? b : a) : result;
+    result = std::isnan(a) ? (keepsNaN ? a : b) : result;
+    result = std::isnan(b) ? (keepsNaN ? b : a) : result;
     return xorsSigns ? std::copysign(result, sign) : result;
   }
 };

@@ -80,6 +80,7 @@ int32_t scale(const FuseValue *arguments, const FuseValue *results,
               void *workspace, void *stream) {
   void *in = arguments[0].data, *out = results[0].data;
   void *deviceBias = fuseGetConstant(bias, sizeof bias);
+  // NOLINTNEXTLINE(bugprone-multi-level-implicit-pointer-conversion)
   void *parameters[] = {&in, &deviceBias, &out, &workspace, arguments[1].data};
   mgpuLaunchKernel(mgpuModuleGetFunction(&container, "scale_rows"),
                    arguments[0].sizes[0], 1, 1, 4, 1, 1, test::scaleSharedBytes,
