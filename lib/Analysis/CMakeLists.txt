@@ -1,2 +1,16 @@
 add_subdirectory(Layouts)
 add_fuse_library(FuseWindowAnalysis WindowAlignment.cpp LINK FuseDialect)
+
+add_fuse_library(FuseKernelAnalysis
+  IndexExpr.cpp
+  IndexIR.cpp
+  KernelModel.cpp
+  Trace.cpp
+  TraceCost.cpp
+  TraceReductions.cpp
+  Tracer.cpp
+  Walk.cpp
+
+  LINK
+  FuseDialect
+)

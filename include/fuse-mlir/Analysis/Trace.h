@@ -1,0 +1,239 @@
+//===- Trace.h - What one point of a walk computes --------------*- C++ -*-===//
+//
+// A trace is a graph of scalar operations, made by following each output back
+// through the kernel's locals at the coordinates that a walk gives it. Equal
+// nodes are shared, so a row that three steps read is loaded once. Each node
+// knows which axes it varies along, which is all that is needed to price it,
+// to give it a tile shape, and to hoist it out of loops.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_ANALYSIS_TRACE_H
+#define FUSE_ANALYSIS_TRACE_H
+
+#include "fuse-mlir/Analysis/Walk.h"
+#include "llvm/ADT/SmallBitVector.h"
+
+#include <variant>
+
+namespace mlir::fuse {
+
+struct TraceNode;
+
+/// A position on an axis is `width * vector + lane`, less any shift.
+struct TraceAxis {
+  enum class Role { Outer, Grid, Tile, Serial };
+  unsigned id;
+  Role role;
+  /// 0 for the outer axis; an inner one is deeper than all that it varies with.
+  unsigned depth;
+  IndexExpr extent;
+  int64_t width;
+  /// How many vectors cover the axis.
+  IndexExpr vectors;
+  /// Symbols, or the constant 0 where there is only one value.
+  IndexExpr vector, lane;
+  IndexExpr position;
+  /// Null on a serial axis, whose loop never overshoots.
+  TraceNode *inBounds = nullptr;
+};
+
+/// A set of axes' vector and lane variables.
+class VariableSet {
+public:
+  bool hasVector(const TraceAxis &axis) const { return has(2 * axis.id); }
+  bool hasLane(const TraceAxis &axis) const { return has(2 * axis.id + 1); }
+  bool hasAny(const TraceAxis &axis) const {
+    return hasVector(axis) || hasLane(axis);
+  }
+  size_t size() const { return bits.count(); }
+
+  void add(const TraceAxis &axis, bool lane);
+  void remove(const TraceAxis &axis);
+  void operator|=(const VariableSet &other) { bits |= other.bits; }
+
+private:
+  bool has(unsigned bit) const { return bit < bits.size() && bits[bit]; }
+  llvm::SmallBitVector bits;
+};
+
+/// What a node does.
+namespace traced {
+struct Variable {
+  const TraceAxis *axis;
+  bool isLane;
+};
+struct Size {
+  const IndexAtom *symbol;
+};
+struct Scalar {
+  unsigned position;
+};
+/// This thread block's chunk of the inner axis, and the number of chunks.
+struct Chunk {};
+struct ChunkCount {};
+/// Its operand, unless tiles cover the axis exactly: then it is true.
+struct InBounds {
+  const TraceAxis *axis;
+};
+/// An `arith` or `math` op that may run on any operands.
+struct Apply {
+  OperationName name;
+  DictionaryAttr attributes;
+};
+/// An op that must run only under the node's mask. The operands stand for the
+/// values that it uses, followed by its block's coordinates if it needs them.
+struct Guarded {
+  Operation *op;
+  SmallVector<Value> used;
+};
+/// One result of a node that has several.
+struct Result {
+  unsigned index;
+};
+/// A load, whose operand is the offset, or a store, which adds the value.
+struct Access {
+  unsigned buffer;
+  Type element;
+  IndexExpr address;
+  /// If set, the offset is that of lane 0, and the other lanes follow it.
+  const TraceAxis *run;
+  /// In elements, of the start of each run.
+  int64_t alignment;
+};
+/// The operands are the elements and then any initial values. The mask marks
+/// the elements that exist.
+struct Reduce {
+  const TraceAxis *axis;
+  std::optional<vector::CombiningKind> kind;
+  Region *combiner;
+};
+/// A loop over a serial axis. The operands are the accumulators' next values
+/// and then their first.
+struct Fold {
+  const TraceAxis *axis;
+  SmallVector<TraceNode *> accumulators;
+};
+struct Accumulator {};
+} // namespace traced
+
+struct TraceNode {
+  using Action = std::variant<traced::Variable, traced::Size, traced::Scalar,
+                              traced::Chunk, traced::ChunkCount,
+                              traced::InBounds, traced::Apply, traced::Guarded,
+                              traced::Result, traced::Access, traced::Reduce,
+                              traced::Fold, traced::Accumulator>;
+
+  size_t id;
+  Action action;
+  Location loc;
+  SmallVector<Type, 1> types;
+  SmallVector<TraceNode *, 2> operands;
+  /// Null if the node applies everywhere.
+  TraceNode *mask;
+  VariableSet variables;
+  /// How many reductions, one after another, this node waits for.
+  unsigned stage;
+
+  template <typename T>
+  const T *as() const {
+    return std::get_if<T>(&action);
+  }
+  Type getType() const { return types.front(); }
+  /// The axis of a Reduce or a Fold, and null for other nodes.
+  const TraceAxis *getReducedAxis() const;
+};
+
+class Trace {
+public:
+  Trace(KernelModel &model, const Walk &walk);
+  Trace(const Trace &) = delete;
+
+  KernelModel &getModel() const { return model; }
+  const Walk &getWalk() const { return walk; }
+  IntegerType getIndexType() const { return indexType; }
+
+  /// The outer axis comes first, and an axis follows those that enclose it.
+  const std::deque<TraceAxis> &getAxes() const { return axes; }
+  const TraceAxis &getOuterAxis() const { return axes.front(); }
+  /// The inner axis with a place in the tile that `node` varies along, or null.
+  const TraceAxis *getTiledAxis(const TraceNode &node) const;
+
+  /// Stores and assertions, and all that they need, operands before users.
+  ArrayRef<TraceNode *> getEffects() const { return effects; }
+  ArrayRef<TraceNode *> getLiveNodes() const { return live; }
+  /// The element types of a split reduction's scratch buffers.
+  ArrayRef<Type> getScratchTypes() const { return scratchTypes; }
+
+  /// `expr` under the walk's assumptions about sizes.
+  IndexExpr assume(IndexExpr expr) const { return assumptions.resolve(expr); }
+  /// Computes `expr` in the walk's index type.
+  TraceNode *lower(IndexExpr expr) { return lower(expr, indexType); }
+  /// The node behind a symbol that stands for loaded data, or null.
+  TraceNode *getDataNode(const IndexAtom *symbol) const {
+    return dataNodes.lookup(symbol);
+  }
+
+  /// Expressions of sizes that bound the magnitude of all index arithmetic.
+  SmallVector<IndexExpr> getIndexBounds() const;
+
+private:
+  friend class Tracer;
+
+  TraceNode *add(TraceNode::Action action, TypeRange types,
+                 ArrayRef<TraceNode *> operands, TraceNode *mask = nullptr);
+  TraceNode *getResult(TraceNode *node, unsigned index);
+  template <typename Op>
+  TraceNode *apply(Type type, ArrayRef<TraceNode *> operands,
+                   ArrayRef<NamedAttribute> attributes = {}) {
+    MLIRContext *context = type.getContext();
+    return add(traced::Apply{OperationName(Op::getOperationName(), context),
+                             DictionaryAttr::get(context, attributes)},
+               type, operands);
+  }
+  TraceNode *constant(TypedAttr value);
+  TraceNode *compare(arith::CmpIPredicate predicate, TraceNode *a,
+                     TraceNode *b);
+  /// Null stands for true. `b` may be poison where `a` is false.
+  TraceNode *both(TraceNode *a, TraceNode *b);
+  TraceNode *negate(TraceNode *condition);
+  /// Between float types, or between integer types as signed.
+  TraceNode *convert(TraceNode *value, Type type);
+
+  const TraceAxis &getAxis(TraceAxis::Role role, unsigned depth,
+                           IndexExpr extent);
+  /// `condition`, and that each axis among `variables` is in bounds.
+  TraceNode *getMask(VariableSet variables, TraceNode *condition);
+  IndexExpr getSymbolFor(TraceNode *data);
+  VariableSet getVariables(IndexExpr expr) const;
+  bool hasData(IndexExpr expr) const;
+  TraceNode *lower(IndexExpr expr, IntegerType type);
+  TraceNode *lower(const IndexTerm &term, IntegerType type,
+                   ArrayRef<NamedAttribute> flags);
+  TraceNode *lower(const IndexAtom *atom, IntegerType type);
+  void findLiveNodes();
+
+  KernelModel &model;
+  Walk walk;
+  IntegerType indexType;
+  /// Given to new nodes.
+  Location loc;
+  IndexEquations assumptions;
+  IndexExpr chunk, chunkCount;
+  std::deque<TraceAxis> axes;
+  std::deque<TraceNode> nodes;
+  SmallVector<TraceNode *> effects, live;
+  SmallVector<Type> scratchTypes;
+
+  std::map<SmallVector<uintptr_t>, TraceNode *> numbering;
+  DenseMap<const IndexAtom *, TraceNode *> symbolNodes, dataNodes;
+  DenseMap<TraceNode *, IndexExpr> dataSymbols;
+  std::map<std::pair<IndexExpr, unsigned>, TraceNode *> lowered;
+};
+
+/// The value that leaves any other unchanged under `kind`.
+TypedAttr getIdentity(vector::CombiningKind kind, Type type);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_ANALYSIS_TRACE_H

@@ -1,0 +1,68 @@
+//===- Walk.h - How a launch covers a kernel's points -----------*- C++ -*-===//
+//
+// Every schedule sees a kernel as a matrix. The *outer* axis runs over all
+// dimensions that the kernel's results share, flattened; thread blocks divide
+// it among them. An *inner* axis runs over what is left of an output, or over
+// the dimensions of a reduction. Either axis may be cut into vectors.
+//
+//   flat elementwise   no inner axis
+//   transposition      both axes in vectors, both divided over the grid
+//   row reduction      inner axis in vectors, inside one thread block
+//   column reduction   outer axis in vectors, inner axis inside one block
+//   fallback           each reduction is a loop of its own thread
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_ANALYSIS_WALK_H
+#define FUSE_ANALYSIS_WALK_H
+
+#include "fuse-mlir/Analysis/KernelModel.h"
+
+namespace mlir::fuse {
+
+enum class Sweep {
+  /// Outputs' inner axes are divided over the grid, and reductions are loops.
+  Grid,
+  /// A thread block covers all of each inner axis, and reduces it together.
+  Tile,
+};
+
+/// A split reduction is two launches. The first leaves each chunk's result in
+/// scratch buffers, which follow the kernel's own; the second reduces those.
+enum class Phase { Whole, Partial, Combine };
+
+/// The most chunks that a reduction is split into.
+constexpr int64_t maxChunks = 1024;
+
+/// A block that has effects, with its dimensions from slowest to fastest.
+struct Root {
+  BlockOp block;
+  DimOrder outer, inner;
+};
+
+struct Walk {
+  SmallVector<Root, 2> roots;
+  IndexExpr outerExtent;
+  Sweep sweep = Sweep::Grid;
+  int64_t outerWidth = 1;
+  int64_t innerWidth = 1;
+  /// If set, the address at which a row starts. Vectors are then placed at
+  /// aligned addresses, so the first one begins before the row does.
+  IndexExpr rowStart;
+  /// Sizes that are taken to be multiples of a number. The host checks them.
+  SmallVector<std::pair<const IndexAtom *, int64_t>> multiples;
+  unsigned indexBits = 32;
+  Phase phase = Phase::Whole;
+};
+
+/// One walk for each launch that the kernel needs: usually one, and more only
+/// if its outputs have no outer axis in common.
+SmallVector<Walk, 1> partitionKernel(KernelModel &model);
+
+/// The walks that move the fastest outer dimensions of `walk` to the inner
+/// axis.
+SmallVector<Walk, 1> getShorterWalks(KernelModel &model, const Walk &walk);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_ANALYSIS_WALK_H

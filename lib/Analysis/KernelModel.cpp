@@ -1,0 +1,437 @@
+//===- KernelModel.cpp - A block-level kernel's symbolic shapes -----------===//
+//
+// Every dynamic dimension starts as a symbol of its own. Each access without a
+// map then equates symbols, which leaves few, and leaves a requirement that the
+// host checks.
+//
+//===----------------------------------------------------------------------===//
+
+#include "fuse-mlir/Analysis/KernelModel.h"
+
+#include "fuse-mlir/Analysis/IndexIR.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+FuseArg mlir::fuse::getAccessedArg(Operation *op) {
+  if (auto read = dyn_cast<ReadOp>(op))
+    return read.getSource();
+  if (auto write = dyn_cast<WriteOp>(op))
+    return write.getDest();
+  return {};
+}
+
+FuseArg mlir::fuse::getUnderlyingArg(FuseArg arg) {
+  return withoutHint(TypeSwitch<FuseArg, FuseArg>(arg)
+                         .Case<ReshapedAttr, SwapDimsAttr>(
+                             [](auto view) { return view.getSource(); })
+                         .Default(arg));
+}
+
+//===----------------------------------------------------------------------===//
+// Building the model
+//===----------------------------------------------------------------------===//
+
+KernelModel::KernelModel(KernelOp kernel) : kernel(kernel) {
+  for (auto [i, size] : llvm::enumerate(kernel.getSizes()))
+    uniforms[size] = addSymbol({SizeSource::Kind::Size, unsigned(i)});
+  for (auto [i, type] : llvm::enumerate(kernel.getScalarTypes()))
+    indexScalars.push_back(
+        type.isIndex() ? addSymbol({SizeSource::Kind::Scalar, unsigned(i)})
+                       : IndexExpr());
+  for (Type type :
+       llvm::concat<Type>(kernel.getInputTypes(), kernel.getOutputTypes()))
+    addBuffer(cast<MemRefType>(type));
+
+  for (Operation &op : *kernel.getBody()) {
+    TypeSwitch<Operation *>(&op)
+        .Case<BlockOp, ReduceOp, MatmulOp>([&](auto step) { addStep(step); })
+        .Case([&](BindShapeOp bind) {
+          for (auto [have, want] :
+               llvm::zip(getShape(bind.getBuffer()),
+                         getSizes(bind.getStaticSizes(), bind.getSizes())))
+            equations.equate(have, want);
+        })
+        .Default([&](Operation *) {
+          Value result = op.getResult(0);
+          if (std::optional<int64_t> constant = getConstantIntValue(result);
+              constant && result.getType().isIndex())
+            uniforms[result] = algebra.constant(*constant);
+          else if (IndexExpr size = interpretIndexOp(
+                       algebra, &op, [&](Value v) { return getUniform(v); }))
+            uniforms[result] = size;
+        });
+  }
+  resolveAll();
+}
+
+IndexExpr KernelModel::addSymbol(SizeSource source) {
+  bool mayBeNegative = source.kind == SizeSource::Kind::Scalar ||
+                       source.kind == SizeSource::Kind::Stride;
+  IndexExpr symbol = mayBeNegative ? algebra.unknown() : algebra.size();
+  sources.try_emplace(symbol.getAtom(), source);
+  return symbol;
+}
+
+void KernelModel::addBuffer(MemRefType type) {
+  unsigned position = buffers.size();
+  auto valueOr = [&](int64_t value, SizeSource::Kind kind, unsigned dim) {
+    return ShapedType::isDynamic(value) ? addSymbol({kind, position, dim})
+                                        : algebra.constant(value);
+  };
+  auto [strides, offset] = type.getStridesAndOffset();
+  Buffer buffer{type.getElementType(),
+                {},
+                {},
+                valueOr(offset, SizeSource::Kind::Offset, 0)};
+  for (auto [dim, size] : llvm::enumerate(type.getShape()))
+    buffer.shape.push_back(valueOr(size, SizeSource::Kind::Dim, dim));
+  for (auto [dim, stride] : llvm::enumerate(strides))
+    buffer.strides.push_back(
+        type.getLayout().isIdentity()
+            ? algebra.product(ArrayRef(buffer.shape).drop_front(dim + 1))
+            : valueOr(stride, SizeSource::Kind::Stride, dim));
+  buffers.push_back(std::move(buffer));
+}
+
+IndexList KernelModel::getSizes(ArrayRef<int64_t> sizes, ValueRange dynamic) {
+  auto next = dynamic.begin();
+  return llvm::map_to_vector<4>(sizes, [&](int64_t size) {
+    return ShapedType::isDynamic(size) ? getUniform(*next++)
+                                       : algebra.constant(size);
+  });
+}
+
+void KernelModel::require(Operation *op, IndexExpr lhs, IndexExpr rhs) {
+  if (equations.resolve(lhs) == equations.resolve(rhs))
+    return;
+  requirements.push_back({lhs, rhs, op});
+  equations.equate(lhs, rhs);
+}
+
+void KernelModel::requireViewFits(Operation *op, FuseArg arg) {
+  if (auto view = dyn_cast<ReshapedAttr>(arg))
+    require(op, algebra.product(getShape(view)),
+            algebra.product(getShape(view.getSource())));
+}
+
+void KernelModel::requireBroadcast(Operation *op, Attribute arg,
+                                   ArrayRef<IndexExpr> shape) {
+  IndexList own = getShape(arg);
+  for (auto [size, extent] :
+       llvm::zip(llvm::reverse(own), llvm::reverse(shape)))
+    if (!size.is(1))
+      require(op, size, extent);
+}
+
+static void broadcastInto(IndexList &shape, ArrayRef<IndexExpr> other) {
+  if (other.size() > shape.size())
+    shape.insert(shape.begin(), other.begin(), other.end() - shape.size());
+  for (auto [size, from] :
+       llvm::zip(llvm::reverse(shape), llvm::reverse(other)))
+    if (size.is(1))
+      size = from;
+}
+
+void KernelModel::addStep(BlockOp block) {
+  IndexList shape;
+  if (std::optional<ArrayRef<int64_t>> sizes = block.getStaticExtents())
+    shape = getSizes(*sizes, block.getExtents());
+  else
+    for (Attribute source : block.getDefaultShapeSources())
+      broadcastInto(shape, getShape(source));
+  extents[block] = shape;
+
+  block.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto read = dyn_cast<ReadOp>(op)) {
+      requireViewFits(read, read.getSource());
+      if (!read.getMap())
+        requireBroadcast(read, read.getSource(), shape);
+    } else if (auto write = dyn_cast<WriteOp>(op); write && !write.getMap()) {
+      writers[withoutHint(write.getDest())] = write;
+      for (auto [size, extent] : llvm::zip(getShape(write.getDest()), shape))
+        require(write, size, extent);
+    }
+  });
+}
+
+void KernelModel::addStep(ReduceOp reduce) {
+  IndexList shape;
+  for (Attribute source : reduce.getSources())
+    broadcastInto(shape, getShape(source));
+  extents[reduce] = shape;
+  for (FuseArg dest : reduce.getDests().getAsRange<FuseArg>())
+    writers[dest] = reduce;
+
+  auto requireAll = [&](ArrayAttr args, ArrayRef<IndexExpr> target) {
+    for (FuseArg arg : args.getAsRange<FuseArg>()) {
+      requireViewFits(reduce, arg);
+      requireBroadcast(reduce, arg, target);
+    }
+  };
+  requireAll(reduce.getSources(), shape);
+  if (reduce.getInits())
+    requireAll(*reduce.getInits(), getShape(reduce.getDests()[0]));
+}
+
+void KernelModel::addStep(MatmulOp matmul) {
+  IndexList lhs = getShape(matmul.getLhs());
+  IndexList rhs = getShape(matmul.getRhs());
+  IndexList batch(ArrayRef(lhs).drop_back(2));
+  broadcastInto(batch, ArrayRef(rhs).drop_back(2));
+  IndexExpr m = lhs.end()[-2];
+  IndexExpr k = lhs.back();
+  IndexExpr n = rhs.back();
+  auto withBatch = [&](ArrayRef<IndexExpr> sizes) {
+    return llvm::to_vector<4>(llvm::concat<const IndexExpr>(batch, sizes));
+  };
+  extents[matmul] = withBatch({m, n, k});
+  writers[matmul.getDest()] = matmul;
+
+  require(matmul, rhs.end()[-2], k);
+  requireBroadcast(matmul, matmul.getRhs(), withBatch({k, n}));
+  if (matmul.getAcc())
+    requireBroadcast(matmul, *matmul.getAcc(), withBatch({m, n}));
+  for (Attribute operand : {matmul.getLhs(), matmul.getRhs()})
+    if (auto quantized = dyn_cast<QuantizedAttr>(operand))
+      for (auto [size, block, scales] :
+           llvm::zip(getShape(operand), quantized.getBlock(),
+                     getShape(quantized.getScales())))
+        require(matmul, scales, size.ceilDiv(block));
+}
+
+void KernelModel::resolveAll() {
+  for (Buffer &buffer : buffers) {
+    buffer.shape = equations.resolve(buffer.shape);
+    buffer.strides = equations.resolve(buffer.strides);
+  }
+  for (IndexExpr &size : llvm::make_second_range(uniforms))
+    size = equations.resolve(size);
+  for (IndexList &shape : llvm::make_second_range(extents))
+    shape = equations.resolve(shape);
+}
+
+//===----------------------------------------------------------------------===//
+// Shapes and addresses
+//===----------------------------------------------------------------------===//
+
+IndexExpr KernelModel::getUniform(FuseArg arg) const {
+  if (auto size = dyn_cast<ScalarShapeAttr>(arg))
+    return getUniform(getKernel().getSizes()[size.getPosition()]);
+  auto scalar = dyn_cast<ScalarAttr>(arg);
+  return scalar ? indexScalars[scalar.getPosition()] : IndexExpr();
+}
+
+static std::optional<unsigned> getBufferPosition(KernelOp kernel,
+                                                 Attribute arg) {
+  if (auto input = dyn_cast<InputAttr>(arg))
+    return input.getPosition();
+  if (auto output = dyn_cast<OutputAttr>(arg))
+    return kernel.getInputs().size() + output.getPosition();
+  return std::nullopt;
+}
+
+IndexList KernelModel::getShape(Attribute source) {
+  if (std::optional<unsigned> position = getBufferPosition(kernel, source))
+    return buffers[*position].shape;
+  return TypeSwitch<Attribute, IndexList>(source)
+      .Case([&](ArrayAttr sizes) {
+        return llvm::map_to_vector<4>(sizes, [&](Attribute size) {
+          auto constant = dyn_cast<IntegerAttr>(size);
+          return constant ? algebra.constant(constant.getValue().getSExtValue())
+                          : getUniform(cast<FuseArg>(size));
+        });
+      })
+      .Case([&](ReshapedAttr view) { return getShape(view.getShape()); })
+      .Case([&](SwapDimsAttr view) {
+        IndexList shape = getShape(view.getSource());
+        std::swap(shape[view.getFirst()], shape[view.getSecond()]);
+        return shape;
+      })
+      .Case([&](QuantizedAttr quantized) {
+        IndexList shape = getShape(quantized.getData());
+        IndexExpr &packed = shape[quantized.getPackedDim()];
+        packed = packed * (32 / quantized.getBits());
+        return shape;
+      })
+      .Case([&](LocalAttr local) {
+        Operation *writer = getWriter(local);
+        IndexList shape =
+            getExtents(isa<WriteOp>(writer) ? writer->getParentOp() : writer);
+        if (isa<MatmulOp>(writer))
+          shape.pop_back();
+        if (auto reduce = dyn_cast<ReduceOp>(writer))
+          for (int64_t dim : reduce.getDims())
+            shape[dim] = algebra.constant(1);
+        return shape;
+      })
+      .Default(IndexList());
+}
+
+IndexList KernelModel::broadcast(Attribute arg, ArrayRef<IndexExpr> point) {
+  IndexList shape = getShape(arg);
+  IndexList coordinates(point.take_back(shape.size()));
+  for (auto [coordinate, size] : llvm::zip(coordinates, shape))
+    if (size.is(1))
+      coordinate = algebra.constant(0);
+  return coordinates;
+}
+
+std::optional<KernelModel::Address>
+KernelModel::getAddress(FuseArg arg, ArrayRef<IndexExpr> coordinates) {
+  if (auto view = dyn_cast<SwapDimsAttr>(arg)) {
+    IndexList swapped(coordinates);
+    std::swap(swapped[view.getFirst()], swapped[view.getSecond()]);
+    return getAddress(view.getSource(), swapped);
+  }
+  if (auto view = dyn_cast<ReshapedAttr>(arg))
+    return getAddress(
+        view.getSource(),
+        algebra.delinearize(algebra.linearize(coordinates, getShape(view)),
+                            getShape(view.getSource())));
+  std::optional<unsigned> position = getBufferPosition(kernel, arg);
+  if (!position)
+    return std::nullopt;
+  IndexExpr offset = algebra.constant(0);
+  for (auto [coordinate, stride] :
+       llvm::zip_equal(coordinates, buffers[*position].strides))
+    offset = offset + coordinate * stride;
+  return Address{*position, offset};
+}
+
+//===----------------------------------------------------------------------===//
+// Orders
+//===----------------------------------------------------------------------===//
+
+SmallVector<double> KernelModel::estimateStrides(ArrayRef<IndexExpr> shape,
+                                                 FuseArg arg,
+                                                 std::optional<AffineMap> map,
+                                                 ValueRange symbols) {
+  IndexList point;
+  for (auto [dim, extent] : llvm::enumerate(shape))
+    point.push_back(algebra.coordinate(dim, extent));
+  IndexList operands = point;
+  for (Value symbol : symbols)
+    operands.push_back(getUniform(symbol) ? getUniform(symbol)
+                                          : algebra.constant(0));
+  std::optional<Address> address = getAddress(
+      arg, map ? applyMap(algebra, *map, operands) : broadcast(arg, point));
+  if (!address)
+    return {};
+  return llvm::map_to_vector(point, [&](IndexExpr coordinate) {
+    double next = address->offset.evaluate([&](const IndexAtom *atom) {
+      return atom == coordinate.getAtom() ? 1 : getNominalValue(atom);
+    });
+    return std::abs(next - estimate(address->offset));
+  });
+}
+
+SmallVector<double> KernelModel::estimateStrides(BlockOp block,
+                                                 Operation *access) {
+  return TypeSwitch<Operation *, SmallVector<double>>(access)
+      .Case<ReadOp, WriteOp>([&](auto op) {
+        return estimateStrides(getExtents(block), getAccessedArg(op),
+                               op.getMap(), op.getSymbols());
+      })
+      .Default(SmallVector<double>());
+}
+
+DimOrder mlir::fuse::orderByStrides(ArrayRef<double> strides) {
+  auto order = llvm::to_vector<4>(llvm::seq<unsigned>(strides.size()));
+  llvm::sort(order, [&](unsigned a, unsigned b) {
+    return std::tuple(strides[a] != 0, -strides[a], a) <
+           std::tuple(strides[b] != 0, -strides[b], b);
+  });
+  return order;
+}
+
+DimOrder KernelModel::getOrder(Operation *step) {
+  const IndexList &shape = getExtents(step);
+  SmallVector<double> strides;
+  auto followArg = [&](FuseArg arg) {
+    if (getShape(arg).size() == shape.size())
+      strides = estimateStrides(shape, arg, std::nullopt, {});
+  };
+
+  if (auto reduce = dyn_cast<ReduceOp>(step); reduce && reduce.getKind()) {
+    auto source = cast<FuseArg>(reduce.getSources()[0]);
+    if (auto write = dyn_cast_if_present<WriteOp>(getWriter(source)))
+      return getOrder(write->getParentOp());
+    followArg(source);
+  } else if (auto block = dyn_cast<BlockOp>(step)) {
+    if (auto ref =
+            dyn_cast_if_present<ConcreteAttr>(block.getRefLayoutAttr())) {
+      block.walk([&](Operation *op) {
+        FuseArg arg = getAccessedArg(op);
+        if (strides.empty() && arg &&
+            getUnderlyingArg(arg) == withoutHint(ref.getArg()))
+          strides = estimateStrides(block, op);
+      });
+      if (strides.empty())
+        followArg(ref.getArg());
+    }
+  }
+  strides.resize(shape.size());
+  return orderByStrides(strides);
+}
+
+//===----------------------------------------------------------------------===//
+// Symbols
+//===----------------------------------------------------------------------===//
+
+const SizeSource *KernelModel::getSource(const IndexAtom *symbol) const {
+  auto found = sources.find(symbol);
+  return found == sources.end() ? nullptr : &found->second;
+}
+
+IndexExpr KernelModel::getQuotient(const IndexAtom *size, int64_t factor) {
+  IndexExpr &quotient = quotients[{size, factor}];
+  if (!quotient) {
+    SizeSource source = sources.at(size);
+    source.factor *= factor;
+    quotient = addSymbol(source);
+  }
+  return quotient;
+}
+
+double KernelModel::getNominalValue(const IndexAtom *symbol) const {
+  const SizeSource *source = getSource(symbol);
+  if (!source)
+    return 0;
+  // With nothing else to go by, dynamic strides are guessed to be row-major.
+  if (source->kind == SizeSource::Kind::Stride)
+    return std::pow(nominalSize,
+                    buffers[source->position].shape.size() - 1 - source->dim);
+  return nominalSize / source->factor;
+}
+
+double KernelModel::estimate(IndexExpr expr) const {
+  return expr.evaluate(
+      [&](const IndexAtom *symbol) { return getNominalValue(symbol); });
+}
+
+std::string KernelModel::describe(IndexExpr expr) const {
+  return expr.str([&](const IndexAtom *symbol) -> std::string {
+    const SizeSource &source = sources.at(symbol);
+    unsigned inputs = getKernel().getInputs().size();
+    std::string buffer =
+        source.position < inputs
+            ? llvm::formatv("input{0}", source.position).str()
+            : llvm::formatv("output{0}", source.position - inputs).str();
+    switch (source.kind) {
+    case SizeSource::Kind::Size:
+      return llvm::formatv("size{0}", source.position);
+    case SizeSource::Kind::Scalar:
+      return llvm::formatv("scalar{0}", source.position);
+    case SizeSource::Kind::Dim:
+      return llvm::formatv("{0}.shape[{1}]", buffer, source.dim);
+    case SizeSource::Kind::Stride:
+      return llvm::formatv("{0}.stride[{1}]", buffer, source.dim);
+    case SizeSource::Kind::Offset:
+      return buffer + ".offset";
+    }
+    llvm_unreachable("all kinds are covered");
+  });
+}

@@ -1,0 +1,428 @@
+//===- Trace.cpp - Nodes, axes and index arithmetic of a trace ------------===//
+
+#include "fuse-mlir/Analysis/Trace.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+void VariableSet::add(const TraceAxis &axis, bool lane) {
+  bits.resize(std::max<size_t>(bits.size(), 2 * axis.id + 2));
+  bits.set(2 * axis.id + lane);
+}
+
+void VariableSet::remove(const TraceAxis &axis) {
+  if (hasAny(axis))
+    bits.reset(2 * axis.id, 2 * axis.id + 2);
+}
+
+const TraceAxis *TraceNode::getReducedAxis() const {
+  if (const auto *reduce = as<traced::Reduce>())
+    return reduce->axis;
+  const auto *fold = as<traced::Fold>();
+  return fold ? fold->axis : nullptr;
+}
+
+TypedAttr mlir::fuse::getIdentity(vector::CombiningKind kind, Type type) {
+  using Kind = vector::CombiningKind;
+  if (auto real = dyn_cast<FloatType>(type)) {
+    const llvm::fltSemantics &format = real.getFloatSemantics();
+    switch (kind) {
+    case Kind::ADD:
+      return FloatAttr::get(type, APFloat::getZero(format, /*Negative=*/true));
+    case Kind::MUL:
+      return FloatAttr::get(type, APFloat::getOne(format));
+    case Kind::MINIMUMF:
+    case Kind::MAXIMUMF:
+      return FloatAttr::get(type,
+                            APFloat::getInf(format, kind == Kind::MAXIMUMF));
+    default:
+      return FloatAttr::get(type, APFloat::getQNaN(format));
+    }
+  }
+  unsigned bits = type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
+  switch (kind) {
+  case Kind::MUL:
+    return IntegerAttr::get(type, APInt(bits, 1));
+  case Kind::AND:
+  case Kind::MINUI:
+    return IntegerAttr::get(type, APInt::getAllOnes(bits));
+  case Kind::MINSI:
+    return IntegerAttr::get(type, APInt::getSignedMaxValue(bits));
+  case Kind::MAXSI:
+    return IntegerAttr::get(type, APInt::getSignedMinValue(bits));
+  default:
+    return IntegerAttr::get(type, APInt::getZero(bits));
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Nodes
+//===----------------------------------------------------------------------===//
+
+/// What tells apart nodes of one kind with the same operands, or nothing if the
+/// node is not to be shared.
+static std::optional<SmallVector<uintptr_t>>
+getKey(const TraceNode::Action &action) {
+  using Key = SmallVector<uintptr_t>;
+  auto word = [](const void *pointer) {
+    return reinterpret_cast<uintptr_t>(pointer);
+  };
+  if (const auto *apply = std::get_if<traced::Apply>(&action))
+    return Key{word(apply->name.getAsOpaquePointer()),
+               word(apply->attributes.getAsOpaquePointer())};
+  if (const auto *guarded = std::get_if<traced::Guarded>(&action))
+    return guarded->op->getNumRegions() != 0
+               ? Key{word(guarded->op)}
+               : Key{word(guarded->op->getName().getAsOpaquePointer()),
+                     word(guarded->op->getAttrDictionary()
+                              .getAsOpaquePointer())};
+  if (const auto *access = std::get_if<traced::Access>(&action))
+    return Key{access->buffer, word(access->run)};
+  if (const auto *result = std::get_if<traced::Result>(&action))
+    return Key{result->index};
+  if (const auto *scalar = std::get_if<traced::Scalar>(&action))
+    return Key{scalar->position};
+  return std::nullopt;
+}
+
+TraceNode *Trace::add(TraceNode::Action action, TypeRange types,
+                      ArrayRef<TraceNode *> operands, TraceNode *mask) {
+  TraceNode **shared = nullptr;
+  if (std::optional<SmallVector<uintptr_t>> key = getKey(action)) {
+    key->append({action.index(), mask ? mask->id + 1 : 0});
+    for (Type type : types)
+      key->push_back(reinterpret_cast<uintptr_t>(type.getAsOpaquePointer()));
+    for (TraceNode *operand : operands)
+      key->push_back(operand->id);
+    shared = &numbering[*key];
+    if (*shared)
+      return *shared;
+  }
+
+  TraceNode &node = nodes.emplace_back(
+      TraceNode{nodes.size(), std::move(action), loc, llvm::to_vector<1>(types),
+                llvm::to_vector<2>(operands), mask, VariableSet(), 0});
+  for (TraceNode *operand : llvm::concat<TraceNode *const>(
+           operands, ArrayRef(&mask, mask ? 1 : 0))) {
+    node.variables |= operand->variables;
+    node.stage = std::max(node.stage, operand->stage);
+  }
+  if (const auto *variable = node.as<traced::Variable>())
+    node.variables.add(*variable->axis, variable->isLane);
+  if (const auto *access = node.as<traced::Access>(); access && access->run)
+    node.variables.add(*access->run, /*lane=*/true);
+  if (const TraceAxis *axis = node.getReducedAxis()) {
+    node.variables.remove(*axis);
+    ++node.stage;
+  }
+  if (shared)
+    *shared = &node;
+  return &node;
+}
+
+TraceNode *Trace::getResult(TraceNode *node, unsigned index) {
+  return node->types.size() == 1
+             ? node
+             : add(traced::Result{index}, node->types[index], node);
+}
+
+TraceNode *Trace::constant(TypedAttr value) {
+  return apply<arith::ConstantOp>(value.getType(), {}, {{"value", value}});
+}
+
+TraceNode *Trace::compare(arith::CmpIPredicate predicate, TraceNode *a,
+                          TraceNode *b) {
+  MLIRContext *context = loc.getContext();
+  return apply<arith::CmpIOp>(
+      IntegerType::get(context, 1), {a, b},
+      {{"predicate", arith::CmpIPredicateAttr::get(context, predicate)}});
+}
+
+TraceNode *Trace::both(TraceNode *a, TraceNode *b) {
+  if (!a || !b || a == b)
+    return a ? a : b;
+  return apply<arith::SelectOp>(
+      a->getType(), {a, b, constant(BoolAttr::get(loc.getContext(), false))});
+}
+
+TraceNode *Trace::negate(TraceNode *condition) {
+  return apply<arith::XOrIOp>(
+      condition->getType(),
+      {condition, constant(BoolAttr::get(loc.getContext(), true))});
+}
+
+TraceNode *Trace::convert(TraceNode *value, Type type) {
+  Type from = value->getType();
+  if (from == type)
+    return value;
+  if (from.isIndex() || type.isIndex())
+    return apply<arith::IndexCastOp>(type, value);
+  unsigned have = from.getIntOrFloatBitWidth();
+  unsigned want = type.getIntOrFloatBitWidth();
+  if (!isa<FloatType>(type))
+    return have < want ? apply<arith::ExtSIOp>(type, value)
+                       : apply<arith::TruncIOp>(type, value);
+  if (have == want)
+    return convert(convert(value, Float32Type::get(type.getContext())), type);
+  return have < want ? apply<arith::ExtFOp>(type, value)
+                     : apply<arith::TruncFOp>(type, value);
+}
+
+void Trace::findLiveNodes() {
+  // Operands are older than their users, so one backward pass finds them all.
+  llvm::BitVector needed(nodes.size());
+  for (TraceNode *effect : effects)
+    needed.set(effect->id);
+  for (TraceNode &node : llvm::reverse(nodes)) {
+    if (!needed[node.id])
+      continue;
+    live.push_back(&node);
+    for (TraceNode *operand : node.operands)
+      needed.set(operand->id);
+    if (node.mask)
+      needed.set(node.mask->id);
+  }
+  std::ranges::reverse(live);
+}
+
+//===----------------------------------------------------------------------===//
+// Axes
+//===----------------------------------------------------------------------===//
+
+const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
+                                IndexExpr extent) {
+  using Role = TraceAxis::Role;
+  for (const TraceAxis &axis : axes)
+    if (axis.role == role && axis.depth == depth && axis.extent == extent)
+      return axis;
+
+  IndexAlgebra &algebra = model.getAlgebra();
+  bool isInner = role == Role::Grid || role == Role::Tile;
+  int64_t width = role == Role::Outer               ? walk.outerWidth
+                  : isInner && extent != chunkCount ? walk.innerWidth
+                                                    : 1;
+  IndexExpr shift = isInner && walk.rowStart
+                        ? assume(walk.rowStart).mod(algebra.constant(width))
+                        : algebra.constant(0);
+
+  TraceAxis &axis = axes.emplace_back();
+  axis.id = axes.size() - 1;
+  axis.role = role;
+  axis.depth = depth;
+  axis.extent = extent;
+  axis.width = width;
+  axis.vectors = (shift.is(0) ? extent : extent + (width - 1)).ceilDiv(width);
+  axis.vector = algebra.coordinate(2 * axis.id, axis.vectors);
+  axis.lane = algebra.coordinate(2 * axis.id + 1, algebra.constant(width));
+  axis.position = axis.vector * width + axis.lane - shift;
+  for (bool isLane : {false, true})
+    if (const IndexAtom *symbol = (isLane ? axis.lane : axis.vector).getAtom())
+      symbolNodes[symbol] = add(traced::Variable{&axis, isLane}, indexType, {});
+  if (role == Role::Serial)
+    return axis;
+
+  // As unsigned, a position before the row's start is past its end.
+  bool wholeVectors = shift.is(0) && axis.vectors * width == extent;
+  TraceNode *inside = compare(arith::CmpIPredicate::ult,
+                              lower(wholeVectors ? axis.vector : axis.position),
+                              lower(wholeVectors ? axis.vectors : extent));
+  axis.inBounds = add(traced::InBounds{&axis}, inside->getType(), inside);
+  return axis;
+}
+
+const TraceAxis *Trace::getTiledAxis(const TraceNode &node) const {
+  for (const TraceAxis &axis : llvm::drop_begin(axes))
+    if (axis.role != TraceAxis::Role::Serial && node.variables.hasAny(axis))
+      return &axis;
+  return nullptr;
+}
+
+TraceNode *Trace::getMask(VariableSet variables, TraceNode *condition) {
+  if (condition)
+    variables |= condition->variables;
+  // A shifted inner axis brings in the outer one.
+  for (const TraceAxis &axis : llvm::reverse(axes))
+    if (variables.hasAny(axis) && axis.inBounds)
+      variables |= axis.inBounds->variables;
+  TraceNode *mask = nullptr;
+  for (const TraceAxis &axis : axes)
+    if (variables.hasAny(axis))
+      mask = both(mask, axis.inBounds);
+  return both(mask, condition);
+}
+
+//===----------------------------------------------------------------------===//
+// Index arithmetic
+//===----------------------------------------------------------------------===//
+
+IndexExpr Trace::getSymbolFor(TraceNode *data) {
+  IndexExpr &symbol = dataSymbols[data];
+  if (!symbol) {
+    symbol = model.getAlgebra().unknown();
+    dataNodes[symbol.getAtom()] = symbolNodes[symbol.getAtom()] = data;
+  }
+  return symbol;
+}
+
+VariableSet Trace::getVariables(IndexExpr expr) const {
+  VariableSet variables;
+  expr.anySymbol([&](const IndexAtom *symbol) {
+    if (TraceNode *node = symbolNodes.lookup(symbol))
+      variables |= node->variables;
+    return false;
+  });
+  return variables;
+}
+
+bool Trace::hasData(IndexExpr expr) const {
+  return expr.anySymbol(
+      [&](const IndexAtom *symbol) { return dataNodes.contains(symbol); });
+}
+
+TraceNode *Trace::lower(const IndexAtom *atom, IntegerType type) {
+  if (!atom->isDigit()) {
+    TraceNode *&node = symbolNodes[atom];
+    if (!node)
+      node = add(traced::Size{atom}, indexType, {});
+    return convert(node, type);
+  }
+
+  // Sums and products of data may wrap harmlessly, but not a dividend.
+  IntegerType exact = hasData(model.getAlgebra().atom(atom))
+                          ? IntegerType::get(type.getContext(), 64)
+                          : type;
+  auto lowerDivisor = [&](IndexExpr divisor) {
+    // A size of zero leaves no point in bounds, but the division still runs.
+    TraceNode *node = lower(divisor, exact);
+    return divisor.getConstant()
+               ? node
+               : apply<arith::MaxSIOp>(
+                     exact, {node, constant(IntegerAttr::get(exact, 1))});
+  };
+  bool isUnsigned = atom->source.isNonNegative();
+  TraceNode *value = lower(atom->source, exact);
+  if (!atom->divisor.is(1)) {
+    TraceNode *divisor = lowerDivisor(atom->divisor);
+    value = isUnsigned ? apply<arith::DivUIOp>(exact, {value, divisor})
+                       : apply<arith::FloorDivSIOp>(exact, {value, divisor});
+  }
+  if (!atom->modulus)
+    return convert(value, type);
+  TraceNode *modulus = lowerDivisor(atom->modulus);
+  if (isUnsigned ||
+      llvm::isPowerOf2_64(atom->modulus.getConstant().value_or(0)))
+    return convert(apply<arith::RemUIOp>(exact, {value, modulus}), type);
+  TraceNode *whole = apply<arith::MulIOp>(
+      exact, {apply<arith::FloorDivSIOp>(exact, {value, modulus}), modulus});
+  return convert(apply<arith::SubIOp>(exact, {value, whole}), type);
+}
+
+/// Combines the values that vary least first, so that the early steps are done
+/// on scalars and small tiles.
+static void sortByVariation(SmallVectorImpl<TraceNode *> &values) {
+  llvm::sort(values, [](TraceNode *a, TraceNode *b) {
+    return std::pair(a->variables.size(), a->id) <
+           std::pair(b->variables.size(), b->id);
+  });
+}
+
+TraceNode *Trace::lower(const IndexTerm &term, IntegerType type,
+                        ArrayRef<NamedAttribute> flags) {
+  auto factors = llvm::map_to_vector(
+      term.atoms, [&](const IndexAtom *atom) { return lower(atom, type); });
+  if (term.coefficient != 1 || factors.empty())
+    factors.push_back(constant(IntegerAttr::get(
+        type, APInt(64, term.coefficient).sextOrTrunc(type.getWidth()))));
+  sortByVariation(factors);
+  TraceNode *product = factors.front();
+  for (TraceNode *factor : llvm::drop_begin(factors))
+    product = apply<arith::MulIOp>(type, {product, factor}, flags);
+  return product;
+}
+
+TraceNode *Trace::lower(IndexExpr expr, IntegerType type) {
+  TraceNode *&known = lowered[{expr, type.getWidth()}];
+  if (known)
+    return known;
+  // Without `nsw`, LLVM cannot fold constants into an access's offset. It holds
+  // by getIndexBounds at 32 bits, and at 64 for all that is made of sizes.
+  bool mayWrap = expr.anySymbol([&](const IndexAtom *symbol) {
+    return !symbol->nonNegative &&
+           (type.getWidth() == 64 || dataNodes.contains(symbol));
+  });
+  NamedAttribute flags(
+      "overflowFlags",
+      arith::IntegerOverflowFlagsAttr::get(
+          type.getContext(), mayWrap ? arith::IntegerOverflowFlags::none
+                                     : arith::IntegerOverflowFlags::nsw));
+  auto terms = llvm::map_to_vector(expr.getTerms(), [&](const IndexTerm &term) {
+    return lower(term, type, flags);
+  });
+  if (terms.empty())
+    return known = constant(IntegerAttr::get(type, 0));
+  sortByVariation(terms);
+  TraceNode *total = terms.front();
+  for (TraceNode *term : llvm::drop_begin(terms))
+    total = apply<arith::AddIOp>(type, {total, term}, flags);
+  return known = total;
+}
+
+/// An expression of sizes that `|expr|` does not exceed at points in bounds, if
+/// each size stands for its own magnitude.
+static IndexExpr getMagnitude(IndexExpr expr, KernelModel &model) {
+  IndexAlgebra &algebra = model.getAlgebra();
+  auto getAtomMagnitude = [&](const IndexAtom *atom) {
+    if (atom->bound)
+      return getMagnitude(atom->bound, model);
+    if (!atom->isDigit())
+      return algebra.atom(atom);
+    IndexExpr source = getMagnitude(atom->source, model);
+    // The one rounds up, and keeps the product of the other factors in view.
+    return atom->divisor.isNonNegative() &&
+                   !atom->divisor.anySymbol([&](const IndexAtom *symbol) {
+                     return !model.getSource(symbol);
+                   })
+               ? source.floorDiv(atom->divisor) + 1
+               : source;
+  };
+  IndexExpr total = algebra.constant(0);
+  for (const IndexTerm &term : expr.getTerms()) {
+    IndexExpr product = algebra.constant(std::abs(term.coefficient));
+    for (const IndexAtom *atom : term.atoms)
+      product = product * getAtomMagnitude(atom);
+    total = total + product;
+  }
+  return total;
+}
+
+SmallVector<IndexExpr> Trace::getIndexBounds() const {
+  DenseSet<TraceNode *> isLive(live.begin(), live.end());
+  SmallVector<IndexExpr> bounds;
+  auto addBound = [&](IndexExpr expr) {
+    IndexExpr bound = getMagnitude(expr, model);
+    if (llvm::any_of(bounds, [&](IndexExpr other) {
+          return (other - bound).isNonNegative();
+        }))
+      return;
+    llvm::erase_if(bounds, [&](IndexExpr other) {
+      return (bound - other).isNonNegative();
+    });
+    bounds.push_back(bound);
+  };
+  for (auto [key, node] : lowered)
+    if (isLive.contains(node) && !hasData(key.first))
+      addBound(key.first);
+  for (const TraceAxis &axis : axes)
+    addBound(axis.extent);
+  // An address made from data is right modulo 2^32, so its buffer has to fit.
+  for (TraceNode *node : live)
+    if (const auto *access = node->as<traced::Access>();
+        access && hasData(access->address))
+      for (const KernelModel::Buffer &buffer =
+               model.getBuffers()[access->buffer];
+           auto [size, stride] : llvm::zip(buffer.shape, buffer.strides))
+        addBound(assume(size * stride * buffer.shape.size()));
+  return bounds;
+}

@@ -1,0 +1,183 @@
+//===- TraceCost.cpp - What a trace costs ---------------------------------===//
+//
+// Coalescing is measured, not matched: the addresses of one warp are evaluated
+// and their sectors counted, which covers every view and gather alike.
+//
+//===----------------------------------------------------------------------===//
+
+#include "fuse-mlir/Analysis/TraceCost.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "llvm/ADT/SmallSet.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+// From the data sheets of A100 and H100: both issue about eight thread
+// instructions, and deliver about four bytes from L2, per byte of memory.
+static constexpr double bytesPerInstruction = 0.125;
+static constexpr double bytesPerCachedByte = 0.25;
+/// A launch idles the chip for a few microseconds.
+static constexpr double bytesPerLaunch = 8 << 20;
+/// Elements in flight that keep memory busy.
+static constexpr double saturatingParallelism = 1 << 20;
+static constexpr int64_t sectorBytes = 32;
+static constexpr int64_t warpSize = 32;
+
+/// The address with some variables set, and the others at zero.
+static double
+evaluateAddress(const Trace &trace, IndexExpr address,
+                ArrayRef<std::pair<IndexExpr, int64_t>> variables) {
+  return address.evaluate([&](const IndexAtom *symbol) -> double {
+    const TraceNode *data = trace.getDataNode(symbol);
+    double value = trace.getModel().getNominalValue(symbol);
+    for (auto [variable, setting] : variables) {
+      if (variable.getAtom() == symbol)
+        return setting;
+      // Indices that were loaded from different places point far apart.
+      constexpr double scatter = 1009;
+      for (const TraceAxis &axis : trace.getAxes())
+        if (data && !variable.is(0) &&
+            ((variable == axis.vector && data->variables.hasVector(axis)) ||
+             (variable == axis.lane && data->variables.hasLane(axis))))
+          value += scatter * setting;
+    }
+    return value;
+  });
+}
+
+double mlir::fuse::measureStride(const Trace &trace, const TraceNode &access,
+                                 const TraceAxis &axis) {
+  IndexExpr address = access.as<traced::Access>()->address;
+  IndexExpr step = axis.width == 1 ? axis.vector : axis.lane;
+  return std::abs(evaluateAddress(trace, address, {{step, 1}}) -
+                  evaluateAddress(trace, address, {}));
+}
+
+static double countVectors(const Trace &trace, const TraceAxis &axis) {
+  return std::max(trace.getModel().estimate(axis.vectors), 1.0);
+}
+
+/// Lanes fill `first`, and go on to `second` if that is too short for a warp.
+static double measureGrain(const Trace &trace, const traced::Access &access,
+                           const TraceAxis &first, const TraceAxis *second) {
+  int64_t bytes = getStorageBytes(access.element);
+  int64_t along = std::min<double>(warpSize, countVectors(trace, first));
+  int64_t across =
+      second ? std::min<double>(warpSize / along, countVectors(trace, *second))
+             : 1;
+  llvm::SmallSet<double, warpSize> sectors;
+  for (int64_t lane = 0; lane < along * across; ++lane) {
+    SmallVector<std::pair<IndexExpr, int64_t>, 2> variables = {
+        {first.vector, lane % along}};
+    if (second)
+      variables.push_back({second->vector, lane / along});
+    sectors.insert(
+        std::floor(evaluateAddress(trace, access.address, variables) * bytes /
+                   sectorBytes));
+  }
+  return double(sectors.size() * sectorBytes) /
+         double(along * across * access.alignment);
+}
+
+Grain mlir::fuse::measureGrain(const Trace &trace, const TraceNode &node) {
+  const traced::Access &access = *node.as<traced::Access>();
+  const TraceAxis &outer = trace.getOuterAxis();
+  const TraceAxis *inner = trace.getTiledAxis(node);
+  double alongOuter = ::measureGrain(trace, access, outer, inner);
+  return {alongOuter,
+          inner ? ::measureGrain(trace, access, *inner, &outer) : alongOuter};
+}
+
+double mlir::fuse::countPoints(const Trace &trace, const TraceNode &node) {
+  double points = 1;
+  for (const TraceAxis &axis : trace.getAxes()) {
+    // Each thread block works on its own, so nothing is shared along the grid.
+    bool repeats = axis.role == TraceAxis::Role::Outer && node.variables.size();
+    if (repeats || node.variables.hasVector(axis))
+      points *= countVectors(trace, axis);
+    if (node.variables.hasLane(axis))
+      points *= axis.width;
+  }
+  return points;
+}
+
+bool mlir::fuse::isSplittable(const Trace &trace) {
+  auto isTiled = [](const TraceAxis &axis) {
+    return axis.role == TraceAxis::Role::Tile;
+  };
+  if (llvm::count_if(trace.getAxes(), isTiled) != 1)
+    return false;
+  return llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
+    const auto *reduce = node->as<traced::Reduce>();
+    if (reduce && !reduce->kind)
+      return false;
+    return node->stage == 0 || !trace.getTiledAxis(*node);
+  });
+}
+
+static double countInstructions(const TraceNode &node) {
+  if (const auto *access = node.as<traced::Access>())
+    return 2.0 / access->alignment;
+  if (node.as<traced::Guarded>())
+    return 30;
+  const auto *apply = node.as<traced::Apply>();
+  if (!apply)
+    return 0;
+  if (isa<math::MathDialect>(apply->name.getDialect()))
+    return 20;
+  StringRef name = apply->name.stripDialect();
+  if (!name.contains("div") && !name.contains("rem"))
+    return 1;
+  bool byConstant = node.operands[1]->as<traced::Apply>() &&
+                    node.operands[1]->operands.empty();
+  return byConstant ? 4 : 20;
+}
+
+TraceCost mlir::fuse::estimateCost(const Trace &trace) {
+  KernelModel &model = trace.getModel();
+  TraceCost cost;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    double points = countPoints(trace, *node);
+    cost.instructions += points * countInstructions(*node);
+    if (const TraceAxis *axis = node->getReducedAxis()) {
+      double extent = model.estimate(axis->extent);
+      double results = node->variables.size() ? points : 1;
+      cost.reducedElements += results * extent;
+      cost.instructions += results * extent;
+      if (axis->depth > 1)
+        cost.longestNested = std::max(cost.longestNested, extent);
+    }
+    if (const auto *access = node->as<traced::Access>()) {
+      Grain grain = measureGrain(trace, *node);
+      cost.sectorBytes += points * std::min(grain.alongOuter, grain.alongInner);
+      if (access->buffer < model.getBuffers().size())
+        points =
+            std::min(points, model.estimate(model.getAlgebra().product(
+                                 model.getBuffers()[access->buffer].shape)));
+      cost.memoryBytes += points * getStorageBytes(access->element);
+    }
+  }
+
+  double widestInner = 1;
+  bool staysInBlock =
+      trace.getWalk().sweep == Sweep::Tile && !isSplittable(trace);
+  for (const TraceAxis &axis : llvm::drop_begin(trace.getAxes()))
+    if (axis.role != TraceAxis::Role::Serial)
+      widestInner = std::max(widestInner, model.estimate(axis.extent));
+  cost.parallelism =
+      std::max(model.estimate(trace.getOuterAxis().extent), 1.0) *
+      (staysInBlock ? std::min<double>(widestInner, splitThreshold)
+                    : widestInner);
+  return cost;
+}
+
+double TraceCost::getWork() const {
+  return memoryBytes + sectorBytes * bytesPerCachedByte +
+         instructions * bytesPerInstruction;
+}
+
+double TraceCost::getTotal() const {
+  return bytesPerLaunch +
+         getWork() * std::max(1.0, saturatingParallelism / parallelism);
+}

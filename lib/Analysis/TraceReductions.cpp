@@ -1,0 +1,243 @@
+//===- TraceReductions.cpp - Tracing reductions and matmuls ---------------===//
+//
+// A reduction gets the tile's inner axis if it may be taken in parallel and
+// its result varies along the outer axis only. Any other is a serial loop,
+// which is right for every combiner and at every depth.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Tracer.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+using Kind = vector::CombiningKind;
+
+Tracer::Nodes Tracer::traceReduction(Operation *step,
+                                     const IndexList &coordinates,
+                                     TraceNode *condition) {
+  Nodes &results = reductions[{step, coordinates, condition}];
+  llvm::SaveAndRestore location(trace.loc, step->getLoc());
+  if (!results.empty())
+    return results;
+  if (auto matmul = dyn_cast<MatmulOp>(step))
+    return results = {traceMatmul(matmul, coordinates, condition)};
+  return results = traceReduce(cast<ReduceOp>(step), coordinates, condition);
+}
+
+/// Picks the axis that runs over `dims`, and places it in `point`.
+const TraceAxis &Tracer::enterAxis(Operation *step, ArrayRef<unsigned> dims,
+                                   IndexList &point, TraceNode *condition,
+                                   bool isAssociative) {
+  VariableSet outside = condition ? condition->variables : VariableSet();
+  for (IndexExpr coordinate : point)
+    outside |= trace.getVariables(coordinate);
+  unsigned depth = 1;
+  for (const TraceAxis &axis : trace.getAxes())
+    if (outside.hasAny(axis))
+      depth = std::max(depth, axis.depth + 1);
+
+  bool isTiled = isAssociative && depth == 1 && trace.walk.sweep == Sweep::Tile;
+  const TraceAxis &axis =
+      trace.getAxis(isTiled ? TraceAxis::Role::Tile : TraceAxis::Role::Serial,
+                    depth, getExtent(step, dims));
+  place(point, step, dims, axis.position);
+  return axis;
+}
+
+/// Long sums and products of 16-bit floats lose every digit in their own type.
+static Type getAccumulatorType(Kind kind, Type element) {
+  bool rounds = kind == Kind::ADD || kind == Kind::MUL;
+  return rounds && (element.isF16() || element.isBF16())
+             ? Float32Type::get(element.getContext())
+             : element;
+}
+
+TraceNode *Tracer::reduceByKind(const TraceAxis &axis, Kind kind,
+                                TraceNode *element, TraceNode *init) {
+  Type type = getAccumulatorType(kind, init->getType());
+  element = trace.convert(element, type);
+  const TraceAxis *reduced = &axis;
+
+  if (trace.walk.phase != Phase::Whole && axis.role == TraceAxis::Role::Tile) {
+    const TraceAxis &outer = trace.getOuterAxis();
+    unsigned scratch = model.getBuffers().size() + trace.scratchTypes.size();
+    trace.scratchTypes.push_back(type);
+    TraceNode *partial = trace.add(traced::Reduce{&axis, kind, nullptr}, type,
+                                   element, axis.inBounds);
+    partialStores.push_back(access(scratch, type,
+                                   trace.chunk * outer.extent + outer.position,
+                                   nullptr, partial));
+    if (trace.walk.phase == Phase::Combine) {
+      reduced = &trace.getAxis(TraceAxis::Role::Tile, 1, trace.chunkCount);
+      element =
+          access(scratch, type,
+                 reduced->position * outer.extent + outer.position, nullptr);
+    }
+  }
+  TraceNode *result =
+      trace.add(traced::Reduce{reduced, kind, nullptr}, type,
+                {element, trace.convert(init, type)}, reduced->inBounds);
+  return trace.convert(result, init->getType());
+}
+
+/// Shares the effects between the two launches of a split reduction. Those
+/// along the reduced axis go with the first, which reads it.
+void Tracer::selectPhase() {
+  Phase phase = trace.walk.phase;
+  if (phase == Phase::Whole)
+    return;
+  llvm::erase_if(trace.effects, [&](TraceNode *effect) {
+    return (trace.getTiledAxis(*effect) != nullptr) !=
+           (phase == Phase::Partial);
+  });
+  if (phase == Phase::Partial)
+    trace.effects.append(partialStores);
+}
+
+TraceNode *Tracer::fold(const TraceAxis &axis, Block &combiner,
+                        const Nodes &elements, const Nodes &inits,
+                        TraceNode *condition) {
+  // Any accumulator may come to depend on any operand, or on their mask.
+  VariableSet variables;
+  variables.add(axis, /*lane=*/false);
+  unsigned stage = 0;
+  for (TraceNode *operand : llvm::concat<TraceNode *const>(elements, inits)) {
+    variables |= operand->variables;
+    stage = std::max(stage, operand->stage);
+  }
+  if (TraceNode *mask = trace.getMask(variables, condition))
+    variables |= mask->variables;
+
+  Nodes accumulators = llvm::map_to_vector(inits, [&](TraceNode *init) {
+    TraceNode *node = trace.add(traced::Accumulator{}, init->getType(), {});
+    node->variables = variables;
+    node->stage = stage;
+    return node;
+  });
+  Frame frame;
+  frame.condition = condition;
+  for (auto [argument, node] :
+       llvm::zip_equal(combiner.getArguments(),
+                       llvm::concat<TraceNode *const>(accumulators, elements)))
+    frame.nodes[argument] = node;
+  traceBody(combiner, frame);
+
+  Nodes operands =
+      llvm::map_to_vector(combiner.getTerminator()->getOperands(),
+                          [&](Value next) { return getNode(next, frame); });
+  operands.append(inits);
+  TraceNode *loop =
+      trace.add(traced::Fold{&axis, accumulators},
+                combiner.getTerminator()->getOperandTypes(), operands);
+  loop->variables |= variables;
+  loop->variables.remove(axis);
+  loop->stage = stage + 1;
+  return loop;
+}
+
+Tracer::Nodes Tracer::traceReduce(ReduceOp reduce, IndexList point,
+                                  TraceNode *condition) {
+  auto getElements = [&](ArrayAttr args) {
+    return llvm::map_to_vector(args.getAsRange<FuseArg>(), [&](FuseArg arg) {
+      return getBroadcastElement(arg, point, condition);
+    });
+  };
+  Nodes inits = reduce.getInits() ? getElements(*reduce.getInits()) : Nodes();
+  auto dims = llvm::filter_to_vector(model.getOrder(reduce), [&](unsigned dim) {
+    return llvm::is_contained(reduce.getDims(), dim);
+  });
+
+  // Over nothing, addresses collapse to constants that no mask would cover.
+  bool isEmpty = getExtent(reduce, dims).is(0);
+  if (isEmpty && !inits.empty())
+    return inits;
+  std::optional<Kind> kind = reduce.getKind();
+  const TraceAxis &axis = enterAxis(reduce, dims, point, condition,
+                                    kind || reduce.getAssociative());
+  Nodes elements = getElements(reduce.getSources());
+
+  if (kind) {
+    Type type = elements[0]->getType();
+    if (inits.empty())
+      inits = {trace.constant(*kind == Kind::ADD
+                                  ? Builder(type.getContext()).getZeroAttr(type)
+                                  : getIdentity(*kind, type))};
+    return {isEmpty ? inits[0]
+                    : reduceByKind(axis, *kind, elements[0], inits[0])};
+  }
+
+  Block &combiner = reduce.getCombiner().front();
+  TraceNode *results =
+      axis.role == TraceAxis::Role::Serial
+          ? fold(axis, combiner, elements, inits, condition)
+          : trace.add(
+                traced::Reduce{&axis, std::nullopt, &reduce.getCombiner()},
+                combiner.getTerminator()->getOperandTypes(),
+                llvm::to_vector(llvm::concat<TraceNode *>(elements, inits)),
+                axis.inBounds);
+  return llvm::map_to_vector(
+      llvm::seq<unsigned>(inits.size()),
+      [&](unsigned i) { return trace.getResult(results, i); });
+}
+
+TraceNode *Tracer::getMatmulOperand(Attribute operand, const IndexList &point,
+                                    TraceNode *condition) {
+  auto quantized = dyn_cast<QuantizedAttr>(operand);
+  if (!quantized)
+    return getBroadcastElement(cast<FuseArg>(operand), point, condition);
+
+  IndexList at = model.broadcast(operand, point);
+  IndexList scaleAt(model.getShape(quantized.getScales()).size(),
+                    algebra.constant(0));
+  for (auto [dim, block] : llvm::enumerate(quantized.getBlock()))
+    scaleAt[dim] = at[dim].floorDiv(block);
+  TraceNode *scale = getElement(quantized.getScales(), scaleAt, condition);
+
+  // Shift the value to the top of its word, and back down with its sign.
+  int64_t bits = quantized.getBits();
+  IndexExpr &packed = at[quantized.getPackedDim()];
+  IndexExpr slot = packed.mod(algebra.constant(32 / bits));
+  packed = packed.floorDiv(32 / bits);
+  TraceNode *word = getElement(quantized.getData(), at, condition);
+  Type i32 = word->getType();
+  TraceNode *top = trace.apply<arith::ShLIOp>(
+      i32, {word, trace.convert(trace.lower(slot * -bits + (32 - bits)), i32)});
+  TraceNode *value = trace.apply<arith::ShRSIOp>(
+      i32, {top, trace.constant(IntegerAttr::get(i32, 32 - bits))});
+  Type real = scale->getType();
+  return trace.apply<arith::MulFOp>(
+      real, {trace.apply<arith::SIToFPOp>(real, value), scale});
+}
+
+TraceNode *Tracer::traceMatmul(MatmulOp matmul, IndexList point,
+                               TraceNode *condition) {
+  Type type = matmul.getElementType();
+  TraceNode *init =
+      matmul.getAcc()
+          ? trace.convert(
+                getBroadcastElement(*matmul.getAcc(), point, condition), type)
+          : trace.constant(Builder(type.getContext()).getZeroAttr(type));
+  unsigned kDim = point.size();
+  if (getExtent(matmul, kDim).is(0))
+    return init;
+  point.push_back(algebra.constant(0));
+  const TraceAxis &axis =
+      enterAxis(matmul, kDim, point, condition, /*isAssociative=*/true);
+
+  Type wide = getAccumulatorType(Kind::ADD, type);
+  auto getOperand = [&](Attribute operand, unsigned row, unsigned column) {
+    IndexList at(ArrayRef(point).drop_back(3));
+    at.append({point[row], point[column]});
+    return trace.convert(
+        trace.convert(getMatmulOperand(operand, at, condition), type), wide);
+  };
+  Nodes factors = {getOperand(matmul.getLhs(), kDim - 2, kDim),
+                   getOperand(matmul.getRhs(), kDim, kDim - 1)};
+  return reduceByKind(axis, Kind::ADD,
+                      isa<FloatType>(type)
+                          ? trace.apply<arith::MulFOp>(wide, factors)
+                          : trace.apply<arith::MulIOp>(wide, factors),
+                      init);
+}

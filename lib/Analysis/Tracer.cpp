@@ -1,0 +1,380 @@
+//===- Tracer.cpp - Tracing blocks and their accesses ---------------------===//
+//
+// Index values are followed symbolically for as long as possible, and become
+// nodes only where they are used as data. Branches become masks and selects.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Tracer.h"
+
+#include "fuse-mlir/Analysis/IndexIR.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+Trace::Trace(KernelModel &model, const Walk &walk)
+    : model(model), walk(walk),
+      indexType(
+          IntegerType::get(model.getKernel().getContext(), walk.indexBits)),
+      loc(model.getKernel().getLoc()) {
+  IndexAlgebra &algebra = model.getAlgebra();
+  for (auto [size, factor] : walk.multiples)
+    assumptions.equate(algebra.atom(size),
+                       model.getQuotient(size, factor) * factor);
+  // Tags that no axis uses.
+  chunk = algebra.coordinate(~0U, algebra.constant(maxChunks));
+  chunkCount = algebra.coordinate(~1U, algebra.constant(maxChunks + 1));
+  symbolNodes[chunk.getAtom()] = add(traced::Chunk{}, indexType, {});
+  symbolNodes[chunkCount.getAtom()] = add(traced::ChunkCount{}, indexType, {});
+  getAxis(TraceAxis::Role::Outer, 0, assume(walk.outerExtent));
+  Tracer(*this).traceRoots();
+  findLiveNodes();
+}
+
+//===----------------------------------------------------------------------===//
+// Roots
+//===----------------------------------------------------------------------===//
+
+IndexExpr Tracer::getExtent(Operation *step, ArrayRef<unsigned> dims) {
+  IndexExpr product = algebra.constant(1);
+  for (unsigned dim : dims)
+    product = product * model.getExtents(step)[dim];
+  return trace.assume(product);
+}
+
+void Tracer::place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
+                   IndexExpr position) {
+  auto shape = llvm::map_to_vector(
+      dims, [&](unsigned dim) { return getExtent(step, dim); });
+  for (auto [dim, coordinate] :
+       llvm::zip_equal(dims, algebra.delinearize(position, shape)))
+    point[dim] = coordinate;
+}
+
+void Tracer::traceRoots() {
+  for (const Root &root : trace.walk.roots)
+    traceRoot(root);
+  selectPhase();
+}
+
+void Tracer::traceRoot(const Root &root) {
+  BlockOp block = root.block;
+  bool spreads = trace.walk.sweep == Sweep::Grid;
+  IndexList point(model.getExtents(block).size());
+  place(point, block, root.outer, trace.getOuterAxis().position);
+  const TraceAxis *inner = nullptr;
+  if (!root.inner.empty()) {
+    inner =
+        &trace.getAxis(spreads ? TraceAxis::Role::Grid : TraceAxis::Role::Tile,
+                       1, getExtent(block, root.inner));
+    place(point, block, root.inner, inner->position);
+  }
+
+  // What every chunk of the grid could write is left to the first.
+  TraceNode *isWriter = nullptr;
+  if (spreads && (!inner || inner->vector.is(0)) &&
+      llvm::any_of(trace.walk.roots,
+                   [](const Root &other) { return !other.inner.empty(); }))
+    isWriter = trace.compare(arith::CmpIPredicate::eq, trace.lower(trace.chunk),
+                             trace.lower(algebra.constant(0)));
+
+  Frame &frame = traceBlock(block, point, nullptr);
+  for (WriteOp write : block.getOps<WriteOp>()) {
+    if (!isa<OutputAttr>(write.getDest()))
+      continue;
+    trace.loc = write.getLoc();
+    IndexList coordinates = getCoordinates(write.getDest(), write.getMap(),
+                                           write.getSymbols(), frame);
+    TraceNode *condition = write.getSymbols().empty()
+                               ? isWriter
+                               : trace.both(isWriter, frame.asserted);
+    trace.effects.push_back(access(write.getDest(), coordinates, condition,
+                                   getNode(write.getValue(), frame)));
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Scalar code
+//===----------------------------------------------------------------------===//
+
+Tracer::Frame &Tracer::traceBlock(BlockOp block, const IndexList &point,
+                                  TraceNode *condition) {
+  auto [entry, isNew] = frames.try_emplace({block, point, condition});
+  Frame &frame = entry->second;
+  if (isNew) {
+    frame.point = point;
+    frame.condition = condition;
+    traceBody(*block.getBody(), frame);
+  }
+  return frame;
+}
+
+void Tracer::traceBody(Block &body, Frame &frame) {
+  for (Operation &op : body) {
+    llvm::SaveAndRestore location(trace.loc, op.getLoc());
+    if (!op.hasTrait<OpTrait::IsTerminator>() && !isa<WriteOp>(op))
+      traceOp(&op, frame);
+  }
+}
+
+/// Whether `op` is undefined for some operands, such as those in padding.
+static bool needsGuard(Operation *op) {
+  if (!isa<arith::DivSIOp, arith::DivUIOp, arith::CeilDivSIOp,
+           arith::CeilDivUIOp, arith::FloorDivSIOp, arith::RemSIOp,
+           arith::RemUIOp>(op))
+    return op->getNumRegions() != 0 || !isPure(op);
+  APInt divisor;
+  return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
+         divisor.isZero() || divisor.isAllOnes();
+}
+
+void Tracer::traceOp(Operation *op, Frame &frame) {
+  if (auto index = dyn_cast<IndexOp>(op)) {
+    frame.exprs[index] = frame.point[index.getDimension()];
+    return;
+  }
+  if (auto read = dyn_cast<ReadOp>(op))
+    return traceRead(read, frame);
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return traceIf(branch, frame);
+
+  // The algebra divides without a guard, which is safe only by a size.
+  IndexExpr expr = interpretIndexOp(algebra, op, [&](Value operand) {
+    IndexExpr known = getExpr(operand, frame);
+    bool isRisky = needsGuard(op) && operand == op->getOperand(1) &&
+                   trace.getVariables(known).size() != 0;
+    return isRisky ? IndexExpr() : known;
+  });
+  if (expr) {
+    frame.exprs[op->getResult(0)] = expr;
+    if (!trace.hasData(expr) || isa<affine::AffineApplyOp>(op))
+      return;
+  }
+
+  TraceNode *node = nullptr;
+  if (auto compare = dyn_cast<arith::CmpIOp>(op))
+    node = traceComparison(compare, frame);
+  if (!node && needsGuard(op))
+    node = traceGuarded(op, frame);
+  if (!node)
+    node = trace.add(traced::Apply{op->getName(), op->getAttrDictionary()},
+                     op->getResultTypes(),
+                     llvm::map_to_vector(op->getOperands(), [&](Value v) {
+                       return getNode(v, frame);
+                     }));
+  for (OpResult result : op->getResults())
+    frame.nodes[result] = trace.getResult(node, result.getResultNumber());
+}
+
+void Tracer::traceIf(scf::IfOp branch, Frame &frame) {
+  TraceNode *taken = getNode(branch.getCondition(), frame);
+  auto traceArm = [&](Region &arm, TraceNode *condition) {
+    if (arm.empty())
+      return Nodes();
+    llvm::SaveAndRestore narrowed(frame.condition,
+                                  trace.both(frame.condition, condition));
+    traceBody(arm.front(), frame);
+    return llvm::map_to_vector(arm.front().getTerminator()->getOperands(),
+                               [&](Value v) { return getNode(v, frame); });
+  };
+  Nodes ifTrue = traceArm(branch.getThenRegion(), taken);
+  Nodes ifFalse = traceArm(branch.getElseRegion(), trace.negate(taken));
+  for (auto [result, a, b] : llvm::zip(branch.getResults(), ifTrue, ifFalse))
+    frame.nodes[result] =
+        trace.apply<arith::SelectOp>(result.getType(), {taken, a, b});
+}
+
+TraceNode *Tracer::traceGuarded(Operation *op, Frame &frame) {
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(op->getRegions(), captured);
+  SmallVector<Value> used = op->getOperands();
+  llvm::append_range(used, captured);
+  Nodes operands =
+      llvm::map_to_vector(used, [&](Value v) { return getNode(v, frame); });
+
+  bool asserts = false;
+  bool needsPoint = false;
+  op->walk([&](Operation *nested) {
+    asserts |= isa<cf::AssertOp>(nested);
+    needsPoint |= isa<IndexOp, ReadOp>(nested);
+  });
+  if (needsPoint)
+    for (IndexExpr coordinate : frame.point)
+      operands.push_back(trace.convert(trace.lower(coordinate),
+                                       IndexType::get(op->getContext())));
+
+  VariableSet variables;
+  for (TraceNode *operand : operands)
+    variables |= operand->variables;
+  TraceNode *node = trace.add(
+      traced::Guarded{op, used}, op->getResultTypes(), operands,
+      trace.getMask(variables, trace.both(frame.condition, frame.asserted)));
+  if (asserts && !llvm::is_contained(trace.effects, node))
+    trace.effects.push_back(node);
+  if (isa<cf::AssertOp>(op)) {
+    TraceNode *holds = operands[0];
+    if (frame.condition)
+      holds = trace.negate(trace.both(frame.condition, trace.negate(holds)));
+    frame.asserted = trace.both(frame.asserted, holds);
+  }
+  return node;
+}
+
+/// Compares coordinates in the walk's index type, and once for each vector if
+/// all its lanes agree. Null for other comparisons.
+TraceNode *Tracer::traceComparison(arith::CmpIOp compare, Frame &frame) {
+  using Predicate = arith::CmpIPredicate;
+  IndexExpr lhs = findExpr(compare.getLhs(), frame);
+  IndexExpr rhs = findExpr(compare.getRhs(), frame);
+  if (!lhs || !rhs || trace.hasData(lhs) || trace.hasData(rhs))
+    return nullptr;
+
+  // The comparison holds where this is negative.
+  IndexExpr excess;
+  Predicate predicate = compare.getPredicate();
+  if (predicate == Predicate::slt || predicate == Predicate::sle)
+    excess = lhs - rhs - int64_t(predicate == Predicate::sle);
+  if (predicate == Predicate::sgt || predicate == Predicate::sge)
+    excess = rhs - lhs - int64_t(predicate == Predicate::sge);
+  for (const TraceAxis &axis : trace.getAxes()) {
+    if (!excess || !excess.dependsOn(axis.lane))
+      continue;
+    for (IndexExpr lane : {axis.lane, (axis.lane - (axis.width - 1)) * -1})
+      if (IndexExpr perVector =
+              (excess - lane).divideExactly(algebra.constant(axis.width)))
+        return trace.compare(Predicate::slt, trace.lower(perVector),
+                             trace.lower(algebra.constant(0)));
+  }
+  // Sign extension keeps the unsigned order as well as the signed one.
+  return trace.compare(predicate, trace.lower(lhs), trace.lower(rhs));
+}
+
+IndexExpr Tracer::findExpr(Value value, Frame &frame) {
+  if (IndexExpr uniform = model.getUniform(value))
+    return trace.assume(uniform);
+  return frame.exprs.lookup(value);
+}
+
+IndexExpr Tracer::getExpr(Value value, Frame &frame) {
+  IndexExpr expr = findExpr(value, frame);
+  return expr ? expr : trace.getSymbolFor(getNode(value, frame));
+}
+
+TraceNode *Tracer::getNode(Value value, Frame &frame) {
+  if (TraceNode *node = frame.nodes.lookup(value))
+    return node;
+  TypedAttr constant;
+  if (matchPattern(value, m_Constant(&constant)))
+    return trace.constant(constant);
+  IndexExpr expr = findExpr(value, frame);
+  TraceNode *node =
+      trace.hasData(expr)
+          ? trace.lower(expr, IntegerType::get(value.getContext(), 64))
+          : trace.lower(expr);
+  return trace.convert(node, value.getType());
+}
+
+//===----------------------------------------------------------------------===//
+// Reads and writes
+//===----------------------------------------------------------------------===//
+
+IndexList Tracer::getCoordinates(FuseArg arg, std::optional<AffineMap> map,
+                                 ValueRange symbols, Frame &frame) {
+  if (!map)
+    return model.broadcast(arg, frame.point);
+  IndexList operands = frame.point;
+  for (Value symbol : symbols)
+    operands.push_back(getExpr(symbol, frame));
+  return applyMap(algebra, *map, operands);
+}
+
+void Tracer::traceRead(ReadOp read, Frame &frame) {
+  FuseArg source = read.getSource();
+  if (IndexExpr uniform = model.getUniform(source)) {
+    frame.exprs[read] = trace.assume(uniform);
+    return;
+  }
+  auto write = dyn_cast_if_present<WriteOp>(model.getWriter(source));
+  if (write && write->getParentOp()->isAncestor(read)) {
+    frame.nodes[read] = getNode(write.getValue(), frame);
+    return;
+  }
+
+  // Only a read that does arithmetic on coordinates can need an assertion to
+  // keep it in bounds. The others stay free to be shared and to start early.
+  std::optional<AffineMap> map = read.getMap();
+  TraceNode *condition = frame.condition;
+  if (map && !map->isProjectedPermutation(/*allowZeroInResults=*/true))
+    condition = trace.both(condition, frame.asserted);
+  frame.nodes[read] = getElement(
+      source, getCoordinates(source, map, read.getSymbols(), frame), condition);
+}
+
+TraceNode *Tracer::getBroadcastElement(FuseArg arg, const IndexList &point,
+                                       TraceNode *condition) {
+  return getElement(arg, model.broadcast(arg, point), condition);
+}
+
+TraceNode *Tracer::getElement(FuseArg arg, const IndexList &coordinates,
+                              TraceNode *condition) {
+  KernelOp kernel = model.getKernel();
+  if (IndexExpr uniform = model.getUniform(arg))
+    return trace.convert(trace.lower(trace.assume(uniform)),
+                         IndexType::get(kernel.getContext()));
+  if (auto literal = dyn_cast<LiteralAttr>(arg))
+    return trace.constant(literal.getValue());
+  if (auto scalar = dyn_cast<ScalarAttr>(arg))
+    return trace.add(traced::Scalar{scalar.getPosition()},
+                     kernel.getScalarTypes()[scalar.getPosition()], {});
+
+  Operation *writer = model.getWriter(arg);
+  if (!writer)
+    return access(arg, coordinates, condition);
+  if (auto write = dyn_cast<WriteOp>(writer))
+    return getNode(write.getValue(),
+                   traceBlock(write.getParentOp(), coordinates, condition));
+  Nodes results = traceReduction(writer, coordinates, condition);
+  auto reduce = dyn_cast<ReduceOp>(writer);
+  return reduce ? results[llvm::find(reduce.getDests(), arg) -
+                          reduce.getDests().begin()]
+                : results.front();
+}
+
+TraceNode *Tracer::access(FuseArg arg, const IndexList &coordinates,
+                          TraceNode *condition, TraceNode *stored) {
+  KernelModel::Address address = *model.getAddress(arg, coordinates);
+  return access(address.buffer, model.getBuffers()[address.buffer].element,
+                trace.assume(address.offset), condition, stored);
+}
+
+TraceNode *Tracer::access(unsigned buffer, Type element, IndexExpr address,
+                          TraceNode *condition, TraceNode *stored) {
+  traced::Access access{buffer, element, address, nullptr, 1};
+  IndexExpr start = address;
+  for (const TraceAxis &axis : trace.getAxes()) {
+    if (axis.width == 1 || access.run ||
+        trace.getVariables(address - axis.lane).hasLane(axis))
+      continue;
+    access.run = &axis;
+    start = address - axis.lane;
+    IndexExpr fromBase = start;
+    if (buffer < model.getBuffers().size())
+      fromBase = start + trace.assume(model.getBuffers()[buffer].offset);
+    access.alignment = axis.width;
+    while (!fromBase.isMultipleOf(access.alignment))
+      access.alignment /= 2;
+  }
+
+  VariableSet variables = trace.getVariables(address);
+  Nodes operands = {trace.lower(start)};
+  if (stored) {
+    operands.push_back(stored);
+    variables |= stored->variables;
+  }
+  return trace.add(access, stored ? TypeRange() : TypeRange(element), operands,
+                   trace.getMask(variables, condition));
+}

@@ -1,0 +1,89 @@
+//===- Tracer.h - Following a kernel's outputs to its inputs ----*- C++ -*-===//
+
+#ifndef FUSE_LIB_ANALYSIS_TRACER_H
+#define FUSE_LIB_ANALYSIS_TRACER_H
+
+#include "fuse-mlir/Analysis/Trace.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace mlir::fuse {
+
+/// Fills a trace. A local is evaluated wherever it is read, so any kernel that
+/// verifies has a trace under any of its walks; a poor walk only repeats work.
+class Tracer {
+public:
+  explicit Tracer(Trace &trace)
+      : trace(trace), model(trace.model), algebra(model.getAlgebra()) {}
+
+  void traceRoots();
+
+private:
+  /// One evaluation of a block's body, or of a combiner.
+  struct Frame {
+    IndexList point;
+    /// Where the current op runs, and where every assertion so far has held.
+    TraceNode *condition = nullptr;
+    TraceNode *asserted = nullptr;
+    DenseMap<Value, TraceNode *> nodes;
+    DenseMap<Value, IndexExpr> exprs;
+  };
+  using Site = std::tuple<Operation *, IndexList, TraceNode *>;
+  using Nodes = SmallVector<TraceNode *>;
+
+  // Tracer.cpp: blocks and memory.
+  void traceRoot(const Root &root);
+  Frame &traceBlock(BlockOp block, const IndexList &point,
+                    TraceNode *condition);
+  void traceBody(Block &body, Frame &frame);
+  void traceOp(Operation *op, Frame &frame);
+  void traceIf(scf::IfOp branch, Frame &frame);
+  void traceRead(ReadOp read, Frame &frame);
+  TraceNode *traceGuarded(Operation *op, Frame &frame);
+  TraceNode *traceComparison(arith::CmpIOp compare, Frame &frame);
+  TraceNode *getNode(Value value, Frame &frame);
+  IndexExpr findExpr(Value value, Frame &frame);
+  IndexExpr getExpr(Value value, Frame &frame);
+  IndexList getCoordinates(FuseArg arg, std::optional<AffineMap> map,
+                           ValueRange symbols, Frame &frame);
+  TraceNode *getElement(FuseArg arg, const IndexList &coordinates,
+                        TraceNode *condition);
+  TraceNode *getBroadcastElement(FuseArg arg, const IndexList &point,
+                                 TraceNode *condition);
+  TraceNode *access(unsigned buffer, Type element, IndexExpr address,
+                    TraceNode *condition, TraceNode *stored = nullptr);
+  TraceNode *access(FuseArg arg, const IndexList &coordinates,
+                    TraceNode *condition, TraceNode *stored = nullptr);
+  /// Spreads `position` over the dimensions `dims` of `step`.
+  void place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
+             IndexExpr position);
+  IndexExpr getExtent(Operation *step, ArrayRef<unsigned> dims);
+
+  // TraceReductions.cpp
+  Nodes traceReduction(Operation *step, const IndexList &coordinates,
+                       TraceNode *condition);
+  Nodes traceReduce(ReduceOp reduce, IndexList point, TraceNode *condition);
+  TraceNode *traceMatmul(MatmulOp matmul, IndexList point,
+                         TraceNode *condition);
+  TraceNode *getMatmulOperand(Attribute operand, const IndexList &point,
+                              TraceNode *condition);
+  const TraceAxis &enterAxis(Operation *step, ArrayRef<unsigned> dims,
+                             IndexList &point, TraceNode *condition,
+                             bool isAssociative);
+  TraceNode *reduceByKind(const TraceAxis &axis, vector::CombiningKind kind,
+                          TraceNode *element, TraceNode *init);
+  TraceNode *fold(const TraceAxis &axis, Block &combiner, const Nodes &elements,
+                  const Nodes &inits, TraceNode *condition);
+  void selectPhase();
+
+  Trace &trace;
+  KernelModel &model;
+  IndexAlgebra &algebra;
+  std::map<Site, Frame> frames;
+  std::map<Site, Nodes> reductions;
+  Nodes partialStores;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_ANALYSIS_TRACER_H

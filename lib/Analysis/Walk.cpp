@@ -1,0 +1,230 @@
+//===- Walk.cpp - Finding the outer axis that outputs share ---------------===//
+//
+// A dimension along which a reduction's result varies has to be outer. Any
+// other had better be inner, or the reduction would be repeated along it.
+//
+//===----------------------------------------------------------------------===//
+
+#include "fuse-mlir/Analysis/Walk.h"
+
+#include "fuse-mlir/Analysis/TraceCost.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+namespace {
+
+/// A set of a block's dimensions, one bit each.
+using DimSet = uint32_t;
+
+class Partitioner {
+public:
+  explicit Partitioner(KernelModel &model) : model(model) {}
+
+  /// The outer extent that suits `block` when it is alone.
+  IndexExpr getPreferredExtent(BlockOp block);
+  /// The ways to give `block` this outer extent, the likeliest first.
+  SmallVector<Root> getSplits(BlockOp block, IndexExpr outerExtent);
+  Walk makeWalk(ArrayRef<BlockOp> blocks, IndexExpr outerExtent, Sweep sweep);
+  /// Along which dimensions `block` reads different results of reductions, or
+  /// nothing if it reads none.
+  std::optional<DimSet> getReducedReads(BlockOp block);
+
+private:
+  std::optional<DimSet> getReducedReads(BlockOp block, ReadOp read);
+
+  KernelModel &model;
+  DenseMap<BlockOp, std::optional<DimSet>> reducedReads;
+};
+
+} // namespace
+
+std::optional<DimSet> Partitioner::getReducedReads(BlockOp block, ReadOp read) {
+  Operation *writer = model.getWriter(read.getSource());
+  if (!writer || writer->getParentOp() == block)
+    return std::nullopt;
+  std::optional<DimSet> varying = ~DimSet(0);
+  if (isa<WriteOp>(writer))
+    varying = getReducedReads(cast<BlockOp>(writer->getParentOp()));
+  if (!varying)
+    return std::nullopt;
+
+  IndexList shape = model.getShape(read.getSource());
+  unsigned rank = model.getExtents(block).size();
+  AffineMap map = read.getMap() ? *read.getMap()
+                                : AffineMap::getMinorIdentityMap(
+                                      rank, shape.size(), block.getContext());
+  DimSet dims = 0;
+  for (auto [i, result] : llvm::enumerate(map.getResults()))
+    for (unsigned dim = 0; dim < rank; ++dim)
+      if ((*varying >> i & 1) && !shape[i].is(1) && result.isFunctionOfDim(dim))
+        dims |= 1U << dim;
+  return dims;
+}
+
+std::optional<DimSet> Partitioner::getReducedReads(BlockOp block) {
+  if (auto known = reducedReads.find(block); known != reducedReads.end())
+    return known->second;
+  std::optional<DimSet> dims;
+  block.walk([&](ReadOp read) {
+    if (std::optional<DimSet> more = getReducedReads(block, read))
+      dims = dims.value_or(0) | *more;
+  });
+  return reducedReads[block] = dims;
+}
+
+IndexExpr Partitioner::getPreferredExtent(BlockOp block) {
+  DimSet outer = getReducedReads(block).value_or(~DimSet(0));
+  IndexExpr product = model.getAlgebra().constant(1);
+  for (auto [dim, extent] : llvm::enumerate(model.getExtents(block)))
+    if (outer >> dim & 1)
+      product = product * extent;
+  return product;
+}
+
+SmallVector<Root> Partitioner::getSplits(BlockOp block, IndexExpr outerExtent) {
+  constexpr size_t enough = 8;
+  const IndexList &extents = model.getExtents(block);
+  DimSet required = getReducedReads(block).value_or(0);
+  DimOrder order = model.getOrder(block);
+  SmallVector<Root> splits;
+  Root root{block, {}, {}};
+
+  auto place = [&](auto &self, ArrayRef<unsigned> dims, IndexExpr product) {
+    if (splits.size() == enough ||
+        !(outerExtent.is(0) || outerExtent.divideExactly(product)))
+      return;
+    if (dims.empty()) {
+      if (product == outerExtent)
+        splits.push_back(root);
+      return;
+    }
+    unsigned dim = dims.front();
+    root.outer.push_back(dim);
+    self(self, dims.drop_front(), product * extents[dim]);
+    root.outer.pop_back();
+    if ((required >> dim & 1) || extents[dim].is(1))
+      return;
+    root.inner.push_back(dim);
+    self(self, dims.drop_front(), product);
+    root.inner.pop_back();
+  };
+  place(place, order, model.getAlgebra().constant(1));
+  // A block may always keep all of its dimensions, whatever the algebra sees.
+  if (splits.empty() && model.getAlgebra().product(extents) == outerExtent)
+    splits.push_back({block, order, {}});
+  return splits;
+}
+
+Walk Partitioner::makeWalk(ArrayRef<BlockOp> blocks, IndexExpr outerExtent,
+                           Sweep sweep) {
+  Walk walk;
+  walk.outerExtent = outerExtent;
+  walk.sweep = sweep;
+  auto splits = llvm::map_to_vector(
+      blocks, [&](BlockOp block) { return getSplits(block, outerExtent); });
+  for (ArrayRef<Root> options : splits)
+    walk.roots.push_back(options.front());
+  if (blocks.size() == 1)
+    return walk;
+
+  // Equal extents can leave a choice. The right one shares its loads.
+  for (auto [i, options] : llvm::enumerate(splits)) {
+    if (options.size() == 1)
+      continue;
+    auto bytes = llvm::map_to_vector(options, [&](const Root &option) {
+      walk.roots[i] = option;
+      return estimateCost(Trace(model, walk)).memoryBytes;
+    });
+    walk.roots[i] = options[llvm::min_element(bytes) - bytes.begin()];
+  }
+  return walk;
+}
+
+static bool hasEffects(BlockOp block, const DenseSet<FuseArg> &readArgs) {
+  bool isRead = false;
+  for (WriteOp write : block.getOps<WriteOp>()) {
+    if (isa<OutputAttr>(write.getDest()))
+      return true;
+    isRead |= readArgs.contains(write.getDest());
+  }
+  // A block that is read makes its assertions wherever it is evaluated.
+  return !isRead &&
+         block.walk([](cf::AssertOp) { return WalkResult::interrupt(); })
+             .wasInterrupted();
+}
+
+static SmallVector<BlockOp> findRoots(KernelOp kernel) {
+  DenseSet<FuseArg> readArgs;
+  kernel.walk([&](Operation *op) {
+    if (auto read = dyn_cast<ReadOp>(op))
+      readArgs.insert(read.getSource());
+    if (auto reduce = dyn_cast<ReduceOp>(op))
+      readArgs.insert_range(reduce.getSources().getAsRange<FuseArg>());
+  });
+  return llvm::filter_to_vector(kernel.getOps<BlockOp>(), [&](BlockOp block) {
+    return hasEffects(block, readArgs);
+  });
+}
+
+SmallVector<Walk, 1> mlir::fuse::partitionKernel(KernelModel &model) {
+  Partitioner partitioner(model);
+  SmallVector<BlockOp> blocks = findRoots(model.getKernel());
+  llvm::erase_if(blocks, [&](BlockOp block) {
+    return model.getAlgebra().product(model.getExtents(block)).is(0);
+  });
+
+  SmallVector<Walk, 1> walks;
+  while (!blocks.empty()) {
+    SmallVector<BlockOp> best;
+    IndexExpr bestExtent;
+    for (BlockOp leader : blocks) {
+      IndexExpr extent = partitioner.getPreferredExtent(leader);
+      if (extent == bestExtent)
+        continue;
+      auto fitting = llvm::filter_to_vector(blocks, [&](BlockOp block) {
+        return !partitioner.getSplits(block, extent).empty();
+      });
+      if (fitting.size() > best.size() ||
+          (fitting.size() == best.size() && bestExtent &&
+           model.estimate(extent) < model.estimate(bestExtent))) {
+        best = fitting;
+        bestExtent = extent;
+      }
+    }
+    if (best.empty()) {
+      best = {blocks.front()};
+      bestExtent = model.getAlgebra().product(model.getExtents(best.front()));
+    }
+    bool reduces = llvm::any_of(best, [&](BlockOp block) {
+      return partitioner.getReducedReads(block).has_value();
+    });
+    walks.push_back(partitioner.makeWalk(best, bestExtent,
+                                         reduces ? Sweep::Tile : Sweep::Grid));
+    llvm::erase_if(
+        blocks, [&](BlockOp block) { return llvm::is_contained(best, block); });
+  }
+  return walks;
+}
+
+SmallVector<Walk, 1> mlir::fuse::getShorterWalks(KernelModel &model,
+                                              const Walk &walk) {
+  Partitioner partitioner(model);
+  auto blocks = llvm::map_to_vector(
+      walk.roots, [](const Root &root) { return root.block; });
+  const Root &first = walk.roots.front();
+  SmallVector<Walk, 1> walks;
+  IndexExpr extent = model.getAlgebra().constant(1);
+  for (unsigned dim : first.outer) {
+    IndexExpr size = model.getExtents(first.block)[dim];
+    extent = extent * size;
+    if (size.is(1) || extent == walk.outerExtent)
+      continue;
+    if (llvm::none_of(blocks, [&](BlockOp block) {
+          return partitioner.getSplits(block, extent).empty();
+        }))
+      walks.push_back(partitioner.makeWalk(blocks, extent, Sweep::Grid));
+  }
+  return walks;
+}
