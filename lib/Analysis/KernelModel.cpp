@@ -413,8 +413,7 @@ double KernelModel::estimate(IndexExpr expr) const {
 }
 
 std::string KernelModel::describe(IndexExpr expr) const {
-  return expr.str([&](const IndexAtom *symbol) -> std::string {
-    const SizeSource &source = sources.at(symbol);
+  auto describeWhole = [&](const SizeSource &source) -> std::string {
     unsigned inputs = getKernel().getInputs().size();
     std::string buffer =
         source.position < inputs
@@ -433,5 +432,25 @@ std::string KernelModel::describe(IndexExpr expr) const {
       return buffer + ".offset";
     }
     llvm_unreachable("all kinds are covered");
+  };
+  // A quotient cancels against the factor that a walk has put beside it.
+  IndexExpr whole = expr.getAlgebra().constant(0);
+  for (IndexTerm term : expr.getTerms()) {
+    for (const IndexAtom *&atom : term.atoms)
+      for (auto [key, quotient] : quotients)
+        if (quotient.getAtom() == atom && term.coefficient % key.second == 0) {
+          term.coefficient /= key.second;
+          atom = key.first;
+        }
+    llvm::sort(term.atoms, [](auto *a, auto *b) { return a->id < b->id; });
+    whole = whole + expr.getAlgebra().sum({term});
+  }
+  return whole.str([&](const IndexAtom *symbol) {
+    const SizeSource &source = sources.at(symbol);
+    return source.factor == 1
+               ? describeWhole(source)
+               : llvm::formatv("({0} / {1})", describeWhole(source),
+                               source.factor)
+                     .str();
   });
 }

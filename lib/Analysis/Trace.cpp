@@ -239,6 +239,12 @@ const TraceAxis *Trace::getTiledAxis(const TraceNode &node) const {
   return nullptr;
 }
 
+bool Trace::isLive(const TraceAxis &axis) const {
+  return llvm::any_of(live, [&](TraceNode *node) {
+    return node->variables.hasAny(axis) || node->getReducedAxis() == &axis;
+  });
+}
+
 TraceNode *Trace::getMask(VariableSet variables, TraceNode *condition) {
   if (condition)
     variables |= condition->variables;

@@ -58,6 +58,12 @@ static double countVectors(const Trace &trace, const TraceAxis &axis) {
   return std::max(trace.getModel().estimate(axis.vectors), 1.0);
 }
 
+/// The elements that one instruction of an access moves.
+static int64_t getPieceLength(const traced::Access &access) {
+  return std::min(access.alignment,
+                  bufferAlignment / getStorageBytes(access.element));
+}
+
 /// Lanes fill `first`, and go on to `second` if that is too short for a warp.
 static double measureGrain(const Trace &trace, const traced::Access &access,
                            const TraceAxis &first, const TraceAxis *second) {
@@ -77,7 +83,7 @@ static double measureGrain(const Trace &trace, const traced::Access &access,
                    sectorBytes));
   }
   return double(sectors.size() * sectorBytes) /
-         double(along * across * access.alignment);
+         double(along * across * getPieceLength(access));
 }
 
 Grain mlir::fuse::measureGrain(const Trace &trace, const TraceNode &node) {
@@ -118,7 +124,7 @@ bool mlir::fuse::isSplittable(const Trace &trace) {
 
 static double countInstructions(const TraceNode &node) {
   if (const auto *access = node.as<traced::Access>())
-    return 2.0 / access->alignment;
+    return 2.0 / getPieceLength(*access);
   if (node.as<traced::Guarded>())
     return 30;
   const auto *apply = node.as<traced::Apply>();
@@ -134,7 +140,7 @@ static double countInstructions(const TraceNode &node) {
   return byConstant ? 4 : 20;
 }
 
-TraceCost mlir::fuse::estimateCost(const Trace &trace) {
+TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
   KernelModel &model = trace.getModel();
   TraceCost cost;
   for (TraceNode *node : trace.getLiveNodes()) {
@@ -150,7 +156,9 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace) {
     }
     if (const auto *access = node->as<traced::Access>()) {
       Grain grain = measureGrain(trace, *node);
-      cost.sectorBytes += points * std::min(grain.alongOuter, grain.alongInner);
+      cost.sectorBytes += points * (lanes == Lanes::AlongOuter   ? grain.alongOuter
+                    : lanes == Lanes::AlongInner ? grain.alongInner
+                    : std::min(grain.alongOuter, grain.alongInner));
       if (access->buffer < model.getBuffers().size())
         points =
             std::min(points, model.estimate(model.getAlgebra().product(

@@ -122,12 +122,15 @@ TraceNode *Tracer::fold(const TraceAxis &axis, Block &combiner,
        llvm::zip_equal(combiner.getArguments(),
                        llvm::concat<TraceNode *const>(accumulators, elements)))
     frame.nodes[argument] = node;
+  size_t firstAssertion = trace.effects.size();
   traceBody(combiner, frame);
 
   Nodes operands =
       llvm::map_to_vector(combiner.getTerminator()->getOperands(),
                           [&](Value next) { return getNode(next, frame); });
   operands.append(inits);
+  operands.append(trace.effects.begin() + firstAssertion, trace.effects.end());
+  trace.effects.truncate(firstAssertion);
   TraceNode *loop =
       trace.add(traced::Fold{&axis, accumulators},
                 combiner.getTerminator()->getOperandTypes(), operands);

@@ -1,0 +1,18 @@
+add_fuse_library(FuseSchedule
+  Columns.cpp
+  Dispatch.cpp
+  Elementwise.cpp
+  Notes.cpp
+  Rows.cpp
+  Schedule.cpp
+  TileBuilder.cpp
+  TileEmitter.cpp
+  TileReductions.cpp
+  Tiling.cpp
+  Variants.cpp
+  WalkChoice.cpp
+
+  LINK
+  FuseKernelAnalysis
+  FuseTarget
+)

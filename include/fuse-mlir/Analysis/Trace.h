@@ -108,8 +108,8 @@ struct Reduce {
   std::optional<vector::CombiningKind> kind;
   Region *combiner;
 };
-/// A loop over a serial axis. The operands are the accumulators' next values
-/// and then their first.
+/// A loop over a serial axis. The operands are the accumulators' next
+/// values, then their first, and then the assertions that the loop makes.
 struct Fold {
   const TraceAxis *axis;
   SmallVector<TraceNode *> accumulators;
@@ -158,6 +158,9 @@ public:
   const TraceAxis &getOuterAxis() const { return axes.front(); }
   /// The inner axis with a place in the tile that `node` varies along, or null.
   const TraceAxis *getTiledAxis(const TraceNode &node) const;
+
+  /// Whether any live node varies along `axis` or reduces it.
+  bool isLive(const TraceAxis &axis) const;
 
   /// Stores and assertions, and all that they need, operands before users.
   ArrayRef<TraceNode *> getEffects() const { return effects; }

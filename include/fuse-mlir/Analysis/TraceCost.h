@@ -54,7 +54,10 @@ struct TraceCost {
   double getTotal() const;
 };
 
-TraceCost estimateCost(const Trace &trace);
+/// Where a warp's lanes lie. `Either` lets each access have its better axis.
+enum class Lanes { Either, AlongOuter, AlongInner };
+
+TraceCost estimateCost(const Trace &trace, Lanes lanes = Lanes::Either);
 
 } // namespace mlir::fuse
 

@@ -1,0 +1,1 @@
+add_fuse_passes(FuseFusion)

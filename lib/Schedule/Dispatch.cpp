@@ -1,0 +1,230 @@
+//===- Dispatch.cpp - Host code that picks a variant ----------------------===//
+
+#include "Dispatch.h"
+
+#include "TileEmitter.h"
+#include "fuse-mlir/Analysis/IndexIR.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+using Predicate = arith::CmpIPredicate;
+
+namespace {
+class Dispatcher {
+public:
+  Dispatcher(LaunchOp launch, KernelModel &model, const Chip &chip)
+      : launch(launch), model(model), chip(chip),
+        builder(launch.getLoc(), launch),
+        isOnTensors(launch.getNumResults() != 0 ||
+                    llvm::any_of(launch.getInputs().getTypes(),
+                                 llvm::IsaPred<TensorType>)) {}
+
+  void checkRequirements();
+  /// Takes and gives the outputs.
+  SmallVector<Value> choose(ArrayRef<Variant> variants, ValueRange outputs);
+
+private:
+  Value constant(int64_t value) {
+    return arith::ConstantIndexOp::create(builder, value);
+  }
+  Value getDim(Value buffer, int64_t dim);
+  Value getSymbol(const IndexAtom *symbol);
+  Value evaluate(IndexExpr expr);
+  Value test(const Condition &condition);
+  Value countTiles(const Step &step, const TraceAxis &axis);
+  Value countChunks(const Step &step);
+  SmallVector<Value> run(const Variant &variant, ValueRange outputs);
+  SmallVector<Value> run(const Step &step, Value chunks, ValueRange inputs,
+                         ValueRange outputs);
+
+  LaunchOp launch;
+  KernelModel &model;
+  const Chip &chip;
+  ImplicitLocOpBuilder builder;
+  bool isOnTensors;
+};
+} // namespace
+
+Value Dispatcher::getDim(Value buffer, int64_t dim) {
+  return isOnTensors ? builder.createOrFold<tensor::DimOp>(buffer, dim)
+                     : builder.createOrFold<memref::DimOp>(buffer, dim);
+}
+
+Value Dispatcher::getSymbol(const IndexAtom *symbol) {
+  using Kind = SizeSource::Kind;
+  const SizeSource &source = *model.getSource(symbol);
+  auto getWhole = [&]() -> Value {
+    if (source.kind == Kind::Size)
+      return launch.getSizes()[source.position];
+    if (source.kind == Kind::Scalar)
+      return launch.getScalars()[source.position];
+    Value buffer = launch.getOperand(source.position);
+    if (source.kind == Kind::Dim)
+      return getDim(buffer, source.dim);
+    if (!isOnTensors) {
+      auto metadata = memref::ExtractStridedMetadataOp::create(builder, buffer);
+      return source.kind == Kind::Stride ? Value(metadata.getStrides()[source.dim])
+                                         : Value(metadata.getOffset());
+    }
+    // A tensor is dense.
+    Value value = constant(source.kind == Kind::Stride ? 1 : 0);
+    for (int64_t dim = source.dim + 1;
+         dim < cast<ShapedType>(buffer.getType()).getRank(); ++dim)
+      value = builder.createOrFold<arith::MulIOp>(value, getDim(buffer, dim));
+    return value;
+  };
+  return builder.createOrFold<arith::DivSIOp>(getWhole(),
+                                              constant(source.factor));
+}
+
+Value Dispatcher::evaluate(IndexExpr expr) {
+  return materializeIndex(
+      builder, expr, [&](const IndexAtom *symbol) { return getSymbol(symbol); });
+}
+
+void Dispatcher::checkRequirements() {
+  for (auto [lhs, rhs, op] : model.getRequirements()) {
+    Value holds = builder.createOrFold<arith::CmpIOp>(
+        Predicate::eq, evaluate(lhs), evaluate(rhs));
+    if (!matchPattern(holds, m_One()))
+      cf::AssertOp::create(builder, op->getLoc(), holds,
+                           ("kernel @" + launch.getKernel() + " needs " +
+                            model.describe(lhs) + " to equal " +
+                            model.describe(rhs))
+                               .str());
+  }
+}
+
+Value Dispatcher::test(const Condition &condition) {
+  using Kind = Condition::Kind;
+  auto getMagnitude = [&](const IndexAtom *symbol) -> Value {
+    Value value = getSymbol(symbol);
+    if (symbol->nonNegative)
+      return value;
+    // Capped, so that a wild scalar cannot make the product wrap.
+    Value negated = arith::SubIOp::create(builder, constant(0), value);
+    return arith::MinUIOp::create(
+        builder, arith::MaxSIOp::create(builder, value, negated),
+        constant(condition.limit + 1));
+  };
+  Value value = condition.kind == Kind::FitsIndex
+                    ? materializeIndex(builder, condition.value, getMagnitude)
+                    : evaluate(condition.value);
+  Value limit = constant(condition.limit);
+  if (condition.kind == Kind::MultipleOf)
+    return arith::CmpIOp::create(builder, Predicate::eq,
+                                 arith::RemSIOp::create(builder, value, limit),
+                                 constant(0));
+  return arith::CmpIOp::create(
+      builder, condition.kind == Kind::AtLeast ? Predicate::sge : Predicate::sle,
+      value, limit);
+}
+
+Value Dispatcher::countTiles(const Step &step, const TraceAxis &axis) {
+  return evaluate(axis.vectors.ceilDiv(step.tiling[axis].vectors));
+}
+
+Value Dispatcher::countChunks(const Step &step) {
+  if (std::optional<int64_t> chunks = getStaticChunks(step))
+    return constant(*chunks);
+  Value chunks = constant(1);
+  for (const TraceAxis *axis : getTiledAxes(*step.trace))
+    chunks = builder.createOrFold<arith::MaxSIOp>(chunks, countTiles(step, *axis));
+  if (step.trace->getWalk().phase != Phase::Partial)
+    return chunks;
+  // Enough blocks for every multiprocessor to have several at a time.
+  Value blocks = builder.createOrFold<arith::MaxSIOp>(
+      countTiles(step, step.trace->getOuterAxis()), constant(1));
+  Value wanted = builder.createOrFold<arith::CeilDivSIOp>(
+      constant(std::min(4 * chip.multiprocessors, maxChunks)), blocks);
+  return builder.createOrFold<arith::MinSIOp>(chunks, wanted);
+}
+
+SmallVector<Value> Dispatcher::run(const Step &step, Value chunks,
+                                   ValueRange inputs, ValueRange outputs) {
+  Value grid = countTiles(step, step.trace->getOuterAxis());
+  if (step.trace->getWalk().phase != Phase::Combine)
+    grid = builder.createOrFold<arith::MulIOp>(grid, chunks);
+  SmallVector<Value> scalars = launch.getScalars();
+  for (const IndexAtom *symbol : step.parameters)
+    scalars.push_back(builder.createOrFold<arith::IndexCastOp>(
+        step.trace->getIndexType(), symbol ? getSymbol(symbol) : chunks));
+  TileKernelOp kernel = step.kernel;
+  auto started = LaunchOp::create(builder, kernel.getSymName(), ValueRange(grid),
+                                  inputs, outputs, scalars);
+  return isOnTensors ? ValueRange(started.getResults()) : outputs;
+}
+
+SmallVector<Value> Dispatcher::run(const Variant &variant, ValueRange outputs) {
+  const Step &first = variant.steps.front();
+  Value chunks = countChunks(first);
+  if (variant.steps.size() == 1)
+    return run(first, chunks, launch.getInputs(), outputs);
+
+  Value size = builder.createOrFold<arith::MulIOp>(
+      chunks, evaluate(first.trace->getOuterAxis().extent));
+  SmallVector<Value> written = outputs;
+  for (Type element : first.trace->getScratchTypes()) {
+    auto type = MemRefType::get(ShapedType::kDynamic, element);
+    written.push_back(
+        isOnTensors
+            ? Value(tensor::EmptyOp::create(builder, type.getShape(), element, size))
+            : Value(memref::AllocOp::create(builder, type, size)));
+  }
+  written = run(first, chunks, launch.getInputs(), written);
+  ValueRange scratch = ValueRange(written).drop_front(outputs.size());
+  SmallVector<Value> inputs = launch.getInputs();
+  llvm::append_range(inputs, scratch);
+  SmallVector<Value> results = run(variant.steps.back(), chunks, inputs,
+                                   ValueRange(written).take_front(outputs.size()));
+  if (!isOnTensors)
+    for (Value buffer : scratch)
+      memref::DeallocOp::create(builder, buffer);
+  return results;
+}
+
+SmallVector<Value> Dispatcher::choose(ArrayRef<Variant> variants,
+                                      ValueRange outputs) {
+  Value applies;
+  for (const Condition &condition : variants.front().conditions) {
+    Value holds = test(condition);
+    applies = applies ? arith::AndIOp::create(builder, applies, holds) : holds;
+  }
+  if (variants.size() == 1) {
+    if (applies)
+      cf::AssertOp::create(builder, applies,
+                           ("kernel @" + launch.getKernel() +
+                            " has 'index_bits 32', too few for these sizes")
+                               .str());
+    return run(variants.front(), outputs);
+  }
+
+  auto branch =
+      scf::IfOp::create(builder, isOnTensors ? outputs.getTypes() : TypeRange(),
+                        applies, /*addThenBlock=*/true, /*addElseBlock=*/true);
+  for (bool isTaken : {true, false}) {
+    builder.setInsertionPointToEnd(isTaken ? branch.thenBlock()
+                                           : branch.elseBlock());
+    SmallVector<Value> results = isTaken ? run(variants.front(), outputs)
+                                         : choose(variants.drop_front(), outputs);
+    scf::YieldOp::create(builder, isOnTensors ? results : ValueRange());
+  }
+  builder.setInsertionPointAfter(branch);
+  return isOnTensors ? ValueRange(branch.getResults()) : outputs;
+}
+
+void fuse::dispatch(LaunchOp launch, KernelModel &model,
+                    ArrayRef<Variants> walks, const Chip &chip) {
+  Dispatcher dispatcher(launch, model, chip);
+  dispatcher.checkRequirements();
+  SmallVector<Value> outputs = launch.getOutputs();
+  for (const Variants &variants : walks)
+    outputs = dispatcher.choose(variants, outputs);
+  if (launch.getNumResults() != 0)
+    launch.replaceAllUsesWith(outputs);
+  launch.erase();
+}

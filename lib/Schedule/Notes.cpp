@@ -1,0 +1,132 @@
+//===- Notes.cpp - What later passes need to know of a schedule -----------===//
+
+#include "Notes.h"
+
+#include "fuse-mlir/Analysis/TraceCost.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+static std::string describeSchedule(Schedule schedule, const Step &step) {
+  constexpr std::array names = {"flat elementwise",   "elementwise by rows",
+                                "tiled elementwise",  "row reduction",
+                                "column reduction",   "one loop to a thread"};
+  const Trace &trace = *step.trace;
+  const Walk &walk = trace.getWalk();
+  std::string text = names[static_cast<int>(schedule)];
+  if (walk.phase != Phase::Whole)
+    text += walk.phase == Phase::Partial ? ", first half" : ", second half";
+  const TraceAxis &outer = trace.getOuterAxis();
+  text += llvm::formatv(", tile {0}", step.tiling[outer].vectors * outer.width);
+  llvm::ListSeparator separator(" and ");
+  for (const TraceAxis *axis : getTiledAxes(trace))
+    text += llvm::formatv("{0}x{1}{2}", StringRef(separator),
+                          step.tiling[*axis].vectors * axis->width,
+                          step.tiling[*axis].isLooped ? " in a loop" : "");
+  return text + llvm::formatv(", vectors of {0}{1}, {2}-bit indices",
+                              std::max(walk.outerWidth, walk.innerWidth),
+                              walk.rowStart ? " at aligned addresses" : "",
+                              walk.indexBits)
+                    .str();
+}
+
+static std::string describeConditions(KernelModel &model,
+                                      ArrayRef<Condition> conditions) {
+  SmallVector<std::string> parts;
+  for (auto [value, kind, limit] : conditions)
+    if (kind != Condition::Kind::FitsIndex)
+      parts.push_back(llvm::formatv(
+          kind == Condition::Kind::MultipleOf ? "{0} % {1} == 0"
+          : kind == Condition::Kind::AtLeast  ? "{0} >= {1}"
+                                              : "{0} <= {1}",
+          model.describe(value), limit));
+  return llvm::join(parts, ", ");
+}
+
+/// The bytes of the buffers that a step reads and writes, each counted once.
+static std::string describeBytes(const Trace &trace) {
+  KernelModel &model = trace.getModel();
+  IndexAlgebra &algebra = model.getAlgebra();
+  DenseMap<unsigned, IndexExpr> touched;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    const auto *access = node->as<traced::Access>();
+    if (!access || access->buffer >= model.getBuffers().size())
+      continue;
+    IndexExpr points = algebra.constant(1);
+    for (const TraceAxis &axis : trace.getAxes())
+      if (node->variables.hasAny(axis))
+        points = points * axis.extent;
+    IndexExpr &total = touched[access->buffer];
+    total = total ? total + points : points;
+    IndexExpr whole =
+        trace.assume(algebra.product(model.getBuffers()[access->buffer].shape));
+    if (model.estimate(whole) <= model.estimate(total))
+      total = whole;
+  }
+  IndexExpr read = algebra.constant(0);
+  IndexExpr written = read;
+  for (auto [buffer, elements] : touched) {
+    IndexExpr &sum = buffer < model.getKernel().getInputs().size() ? read : written;
+    sum = sum + elements * getStorageBytes(model.getBuffers()[buffer].element);
+  }
+  return model.describe(read) + " read, " + model.describe(written) + " written";
+}
+
+/// Whether `user` is computed from `source`.
+static bool dependsOn(TraceNode *user, TraceNode *source) {
+  SetVector<TraceNode *> seen;
+  seen.insert(user);
+  for (size_t i = 0; i < seen.size(); ++i)
+    if (seen[i]->id > source->id)
+      seen.insert_range(seen[i]->operands);
+  return seen.contains(source);
+}
+
+/// Pairs of an input and an output that may be one buffer: a thread stores each
+/// element to where it has loaded one, and nothing else touches either.
+static SmallVector<int64_t> findInPlacePairs(const Trace &trace) {
+  SmallVector<int64_t> pairs;
+  size_t inputs = trace.getModel().getKernel().getInputs().size();
+  std::map<unsigned, SmallVector<TraceNode *, 1>> accesses;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    const auto *guarded = node->as<traced::Guarded>();
+    if (guarded && guarded->op->getNumRegions() != 0)
+      return {};
+    if (const auto *access = node->as<traced::Access>())
+      accesses[access->buffer].push_back(node);
+  }
+  for (auto &[input, loads] : accesses)
+    for (auto &[output, stores] : accesses)
+      if (input < inputs && output >= inputs && loads.size() == 1 &&
+          stores.size() == 1 && loads[0]->mask == stores[0]->mask &&
+          loads[0]->as<traced::Access>()->address ==
+              stores[0]->as<traced::Access>()->address &&
+          dependsOn(stores[0], loads[0]))
+        pairs.append({input, static_cast<int64_t>(output - inputs)});
+  return pairs;
+}
+
+void fuse::attachNotes(Variant &variant, bool isAlone) {
+  for (Step &step : variant.steps) {
+    KernelModel &model = step.trace->getModel();
+    KernelOp source = model.getKernel();
+    Builder builder(source.getContext());
+    NamedAttrList notes(source->getAttrOfType<DictionaryAttr>("fuse.report"));
+    auto note = [&](StringRef key, const Twine &text) {
+      notes.set(key, builder.getStringAttr(text));
+    };
+    note("group", source.getSymName());
+    note("schedule", describeSchedule(variant.schedule, step));
+    note("when", describeConditions(model, variant.conditions));
+    note("bytes", describeBytes(*step.trace));
+    step.kernel->setAttr("fuse.report", notes.getDictionary(source.getContext()));
+
+    bool isElementwise = variant.schedule == Schedule::Flat ||
+                         variant.schedule == Schedule::Lines;
+    if (isAlone && isElementwise)
+      if (SmallVector<int64_t> pairs = findInPlacePairs(*step.trace); !pairs.empty())
+        step.kernel->setAttr("fuse.in_place", builder.getDenseI64ArrayAttr(pairs));
+  }
+}

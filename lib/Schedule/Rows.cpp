@@ -1,0 +1,86 @@
+//===- Rows.cpp - Reductions along memory ---------------------------------===//
+//
+// A row stays in registers if it fits, so it is read once however many
+// reductions follow one another. Short rows share a warp, and a row of up to
+// one warp's registers needs no barrier.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Tiling.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+static constexpr int64_t maxThreads = 512;
+static constexpr int64_t minWarps = 4;
+
+/// The vectors that one thread can hold of a row.
+static int64_t getVectorBudget(const Trace &trace) {
+  return std::max<int64_t>(
+      getElementBudget(trace) / trace.getWalk().innerWidth, 1);
+}
+
+int64_t fuse::getMaxCapacity(const Trace &trace) {
+  return maxThreads * getVectorBudget(trace) * trace.getWalk().innerWidth;
+}
+
+/// The vectors that a tile needs to hold all of `axis`, if that is known.
+static std::optional<int64_t> getResidentVectors(const Trace &trace,
+                                                 const TraceAxis &axis,
+                                                 std::optional<int64_t> capacity) {
+  if (std::optional<int64_t> vectors = axis.vectors.getConstant())
+    return *axis.extent.getConstant() <= getMaxCapacity(trace)
+               ? std::optional(std::max<int64_t>(*vectors, 1))
+               : std::nullopt;
+  if (!capacity)
+    return std::nullopt;
+  // A row that starts inside a vector may reach into one more.
+  return llvm::divideCeil(*capacity, axis.width) +
+         (trace.getWalk().rowStart ? 1 : 0);
+}
+
+static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
+  // That one more vector is not worth twice the threads.
+  if (trace.getWalk().rowStart && vectors > Chip::warpSize)
+    --vectors;
+  int64_t budget = getVectorBudget(trace);
+  if (vectors <= Chip::warpSize * budget)
+    return std::min<int64_t>(llvm::bit_ceil<uint64_t>(vectors), Chip::warpSize);
+  return std::clamp<int64_t>(
+      llvm::bit_ceil<uint64_t>(llvm::divideCeil(vectors, budget)),
+      minWarps * Chip::warpSize, maxThreads);
+}
+
+Tiling fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
+  SmallVector<const TraceAxis *> axes = getTiledAxes(trace);
+  int64_t threadsPerRow = 1;
+  for (const TraceAxis *axis : axes) {
+    std::optional<int64_t> vectors = getResidentVectors(trace, *axis, capacity);
+    threadsPerRow = std::max(
+        threadsPerRow, vectors ? getThreadsPerRow(trace, *vectors) : maxThreads / 2);
+  }
+
+  Tiling tiling;
+  int64_t longest = 1;
+  for (const TraceAxis *axis : axes) {
+    std::optional<int64_t> vectors = getResidentVectors(trace, *axis, capacity);
+    AxisTile &tile = tiling.tiles[axis];
+    if (!vectors)
+      tile = {threadsPerRow * std::clamp<int64_t>(getVectorBudget(trace) / 2, 1, 4),
+              /*isLooped=*/true};
+    else if (*vectors < threadsPerRow)
+      tile.vectors = llvm::bit_ceil<uint64_t>(*vectors);
+    else
+      tile.vectors = llvm::alignTo(*vectors, threadsPerRow);
+    longest = std::max(longest, tile.vectors);
+  }
+
+  // With one vector of a row to a thread, a second row gives it a second load.
+  int64_t threads = std::max(threadsPerRow, minWarps * Chip::warpSize);
+  bool takesTwo = longest <= Chip::warpSize && getVectorBudget(trace) > 1;
+  int64_t rows = clipTile(trace.getOuterAxis(),
+                          threads / threadsPerRow * (takesTwo ? 2 : 1));
+  tiling.tiles[&trace.getOuterAxis()] = {rows};
+  tiling.warps = clipWarps(rows * threadsPerRow, threads / Chip::warpSize);
+  return tiling;
+}

@@ -1,0 +1,113 @@
+//===- TileBuilder.cpp - Tile ops with implicit broadcasts ----------------===//
+
+#include "TileBuilder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+static bool isScalar(Value value) { return !isa<TensorType>(value.getType()); }
+
+TileShape TileBuilder::getShape(ArrayRef<Value> values) const {
+  TileShape shape(rank, 1);
+  for (Value value : values)
+    if (value && !isScalar(value))
+      for (auto [size, other] : llvm::zip_equal(
+               shape, cast<TensorType>(value.getType()).getShape()))
+        size = std::max(size, other);
+  return shape;
+}
+
+Value TileBuilder::broadcast(Value value, ArrayRef<int64_t> shape) {
+  auto type = RankedTensorType::get(shape, getElementTypeOrSelf(value));
+  if (value.getType() == type)
+    return value;
+  if (isScalar(value))
+    return SplatOp::create(*this, type, value);
+  return BroadcastOp::create(*this, type, value);
+}
+
+Value TileBuilder::reshape(Value tile, ArrayRef<int64_t> shape) {
+  return ReshapeOp::create(
+      *this, RankedTensorType::get(shape, getElementTypeOrSelf(tile)), tile);
+}
+
+Value TileBuilder::constant(TypedAttr value) {
+  return arith::ConstantOp::create(*this, value);
+}
+
+Value TileBuilder::iota(Type type, unsigned dim, int64_t size) {
+  TileShape shape(rank, 1);
+  shape[dim] = size;
+  return IotaOp::create(*this, RankedTensorType::get(shape, type), dim);
+}
+
+Operation *TileBuilder::apply(OperationName name,
+                              ArrayRef<NamedAttribute> attributes,
+                              TypeRange types, ArrayRef<Value> operands) {
+  OperationState state(getLoc(), name, operands, types, attributes);
+  if (!llvm::all_of(operands, isScalar)) {
+    TileShape shape = getShape(operands);
+    for (Value &operand : state.operands)
+      operand = broadcast(operand, shape);
+    for (Type &type : state.types)
+      type = RankedTensorType::get(shape, type);
+  }
+  return OpBuilder::create(state);
+}
+
+Value TileBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
+  if (!condition || matchPattern(condition, m_One()))
+    return ifTrue;
+  if (ifTrue.getType().isInteger(1) && matchPattern(ifTrue, m_One()) &&
+      matchPattern(ifFalse, m_Zero()))
+    return condition;
+  return apply(OperationName(arith::SelectOp::getOperationName(), getContext()),
+               {}, getElementTypeOrSelf(ifTrue), {condition, ifTrue, ifFalse})
+      ->getResult(0);
+}
+
+Value TileBuilder::combine(vector::CombiningKind kind, Value a, Value b) {
+  TileShape shape = getShape({a, b});
+  a = broadcast(a, shape);
+  b = broadcast(b, shape);
+  return vector::makeArithReduction(*this, getLoc(), kind, a, b);
+}
+
+Value TileBuilder::reduce(vector::CombiningKind kind, Value source,
+                          unsigned dim) {
+  TileShape shape = getShape(source);
+  if (std::exchange(shape[dim], 1) == 1)
+    return source;
+  return reshape(
+      MultiReduceOp::create(*this, source, Value(), dim, kind).getResult(0),
+      shape);
+}
+
+SmallVector<Value> TileBuilder::reduce(
+    ArrayRef<Value> sources, ArrayRef<Value> accumulators, unsigned dim,
+    function_ref<SmallVector<Value>(ValueRange, ValueRange)> buildCombiner) {
+  TileShape kept = getShape(sources);
+  kept[dim] = 1;
+  TileShape dropped = kept;
+  dropped.erase(dropped.begin() + dim);
+  auto starts = llvm::map_to_vector(accumulators, [&](Value accumulator) {
+    return reshape(broadcast(accumulator, kept), dropped);
+  });
+  auto reduction = MultiReduceOp::create(*this, sources, starts, dim);
+  {
+    InsertionGuard guard(*this);
+    Region &combiner = reduction.getCombiner();
+    combiner.getBlocks().clear();
+    Block *body = createBlock(&combiner);
+    for (Value source : llvm::concat<const Value>(sources, sources))
+      body->addArgument(getElementTypeOrSelf(source), getLoc());
+    ValueRange arguments = body->getArguments();
+    YieldOp::create(*this, buildCombiner(arguments.take_front(sources.size()),
+                                         arguments.take_back(sources.size())));
+  }
+  return llvm::map_to_vector(reduction.getResults(),
+                             [&](Value tile) { return reshape(tile, kept); });
+}

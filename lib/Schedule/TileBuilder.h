@@ -1,0 +1,53 @@
+//===- TileBuilder.h - Tile ops with implicit broadcasts --------*- C++ -*-===//
+
+#ifndef FUSE_LIB_SCHEDULE_TILEBUILDER_H
+#define FUSE_LIB_SCHEDULE_TILEBUILDER_H
+
+#include "fuse-mlir/Dialect/TileOps.h"
+#include "mlir/IR/Builders.h"
+
+namespace mlir::fuse {
+
+using TileShape = SmallVector<int64_t, 4>;
+
+/// All tiles of a kernel have one rank, with size 1 where they do not vary. A
+/// scalar stands for a tile that does not vary at all.
+class TileBuilder : public ImplicitLocOpBuilder {
+public:
+  TileBuilder(Location loc, unsigned rank)
+      : ImplicitLocOpBuilder(loc, loc.getContext()), rank(rank) {}
+
+  /// The shape that all of `values` broadcast to. Null ones are ignored.
+  TileShape getShape(ArrayRef<Value> values) const;
+  Value broadcast(Value value, ArrayRef<int64_t> shape);
+
+  Value constant(TypedAttr value);
+  Value constant(Type type, int64_t value) {
+    return constant(getIntegerAttr(type, value));
+  }
+  Value iota(Type type, unsigned dim, int64_t size);
+
+  /// An elementwise op with results of the element types `types`.
+  Operation *apply(OperationName name, ArrayRef<NamedAttribute> attributes,
+                   TypeRange types, ArrayRef<Value> operands);
+  /// A null condition stands for true.
+  Value select(Value condition, Value ifTrue, Value ifFalse);
+  Value combine(vector::CombiningKind kind, Value a, Value b);
+
+  /// Reduces a tile to size 1 along `dim`.
+  Value reduce(vector::CombiningKind kind, Value source, unsigned dim);
+  /// The same for tiles of one shape, after any accumulators.
+  SmallVector<Value> reduce(ArrayRef<Value> sources, ArrayRef<Value> accumulators,
+                            unsigned dim,
+                            function_ref<SmallVector<Value>(ValueRange, ValueRange)>
+                                buildCombiner);
+
+private:
+  Value reshape(Value tile, ArrayRef<int64_t> shape);
+
+  unsigned rank;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_SCHEDULE_TILEBUILDER_H

@@ -1,0 +1,442 @@
+//===- TileEmitter.cpp - Scopes, order, and nodes that do not reduce ------===//
+
+#include "TileEmitter.h"
+
+#include "fuse-mlir/Analysis/TraceCost.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+using Role = TraceAxis::Role;
+
+void fuse::emitTileKernel(Step &step) { TileEmitter(step).emitKernel(); }
+
+std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
+  if (step.trace->getWalk().phase == Phase::Partial)
+    return std::nullopt;
+  int64_t chunks = 1;
+  for (auto [axis, tile] : step.tiling.tiles) {
+    if (axis->role != Role::Grid)
+      continue;
+    std::optional<int64_t> vectors = axis->vectors.getConstant();
+    if (!vectors)
+      return std::nullopt;
+    chunks = std::max(chunks, llvm::divideCeilSigned(*vectors, tile.vectors));
+  }
+  return chunks;
+}
+
+static unsigned getRank(const Step &step) {
+  const Walk &walk = step.trace->getWalk();
+  bool hasInner = step.tiling.tiles.size() > 1;
+  return 1 + (walk.outerWidth > 1) + hasInner +
+         (hasInner && walk.innerWidth > 1);
+}
+
+TileEmitter::TileEmitter(Step &step)
+    : step(step), trace(*step.trace), tiling(step.tiling),
+      builder(trace.getModel().getKernel().getLoc(), getRank(step)),
+      indexType(trace.getIndexType()), pendingEffects(trace.getEffects()) {}
+
+//===----------------------------------------------------------------------===//
+// The kernel
+//===----------------------------------------------------------------------===//
+
+void TileEmitter::emitKernel() {
+  KernelOp source = trace.getModel().getKernel();
+  auto scratch = llvm::map_to_vector(trace.getScratchTypes(), [](Type element) {
+    return Type(MemRefType::get(ShapedType::kDynamic, element));
+  });
+  SmallVector<Type> types = source.getInputTypes();
+  bool readsScratch = trace.getWalk().phase == Phase::Combine;
+  types.append(readsScratch ? scratch : source.getOutputTypes());
+  types.append(readsScratch ? source.getOutputTypes() : scratch);
+  types.append(source.getScalarTypes());
+  step.kernel =
+      TileKernelOp::create(builder, source.getSymName(), types, tiling.warps);
+  TileKernelOp::ensureTerminator(step.kernel.getRegion(), builder,
+                                 source.getLoc());
+  Block &body = step.kernel.getRegion().front();
+  scopes.push_back({nullptr, nullptr, body.getTerminator(), {}});
+
+  moveTo(0, source.getLoc());
+  outerBlock = arith::IndexCastUIOp::create(
+      builder, indexType, gpu::BlockIdOp::create(builder, gpu::Dimension::x));
+  chunk = builder.constant(indexType, 0);
+  if (getStaticChunks(step) != 1) {
+    chunk = arith::RemUIOp::create(builder, outerBlock, getChunkCount());
+    outerBlock = arith::DivUIOp::create(builder, outerBlock, getChunkCount());
+  }
+
+  // Stage by stage, so that nothing is loaded long before it is needed.
+  unsigned stages = 0;
+  for (TraceNode *node : trace.getLiveNodes())
+    stages = std::max(stages, node->stage);
+  for (unsigned stage = 1; stage <= stages + 1; ++stage) {
+    SmallVector<TraceNode *> batch = takeEffects(stage);
+    for (TraceNode *node : trace.getLiveNodes())
+      if (node->stage == stage && node->getReducedAxis() && findScope(*node))
+        batch.push_back(node);
+    emit(batch);
+  }
+  emitRemainingEffects();
+
+  body.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isOpTriviallyDead(op))
+      op->erase();
+  });
+  step.kernel.setFunctionType(
+      builder.getFunctionType(body.getArgumentTypes(), {}));
+}
+
+Value TileEmitter::getParameter(const IndexAtom *symbol) {
+  Block &body = step.kernel.getRegion().front();
+  if (!llvm::is_contained(step.parameters, symbol)) {
+    step.parameters.push_back(symbol);
+    body.addArgument(indexType, step.kernel.getLoc());
+  }
+  return body.getArguments().end()[llvm::find(step.parameters, symbol) -
+                                   step.parameters.end()];
+}
+
+Value TileEmitter::getChunkCount() {
+  std::optional<int64_t> chunks = getStaticChunks(step);
+  return chunks && trace.getWalk().phase == Phase::Whole
+             ? builder.constant(indexType, *chunks)
+             : getParameter(nullptr);
+}
+
+Value TileEmitter::getBuffer(unsigned position) {
+  size_t inputs = trace.getModel().getKernel().getInputs().size();
+  size_t own = trace.getModel().getBuffers().size();
+  if (trace.getWalk().phase == Phase::Combine && position >= inputs)
+    position = position >= own ? position - own + inputs
+                               : position + trace.getScratchTypes().size();
+  return step.kernel.getRegion().getArgument(position);
+}
+
+//===----------------------------------------------------------------------===//
+// Scopes and shapes
+//===----------------------------------------------------------------------===//
+
+bool TileEmitter::isLooped(const TraceAxis &axis) const {
+  return axis.role == Role::Serial || tiling[axis].isLooped;
+}
+
+bool TileEmitter::isExact(const TraceAxis &axis) const {
+  int64_t vectors = tiling[axis].vectors;
+  if (!coversExactly(axis, vectors))
+    return false;
+  if (axis.role == Role::Outer || isLooped(axis))
+    return true;
+  // The chunks have to cover the longest of the axes that share them.
+  std::optional<int64_t> chunks = getStaticChunks(step);
+  return chunks && axis.vectors.is(*chunks * vectors);
+}
+
+std::optional<size_t> TileEmitter::findScope(const TraceNode &node) const {
+  size_t innermost = 0;
+  for (const TraceAxis &axis : trace.getAxes()) {
+    if (!node.variables.hasAny(axis) || !isLooped(axis))
+      continue;
+    const auto *scope = llvm::find_if(
+        scopes, [&](const Scope &open) { return open.axis == &axis; });
+    if (scope == scopes.end())
+      return std::nullopt;
+    innermost = std::max<size_t>(innermost, scope - scopes.begin());
+  }
+  return innermost;
+}
+
+TileEmitter::Values *TileEmitter::lookup(TraceNode *node) {
+  DenseMap<TraceNode *, Values> &values = scopes[*findScope(*node)].values;
+  auto found = values.find(node);
+  return found == values.end() ? nullptr : &found->second;
+}
+
+SmallVector<Value> TileEmitter::get(Nodes nodes) {
+  return llvm::map_to_vector(nodes, [&](TraceNode *node) { return get(node); });
+}
+
+Value TileEmitter::getMask(const TraceNode &node) {
+  Value mask = node.mask ? get(node.mask) : nullptr;
+  return mask && !matchPattern(mask, m_One()) ? mask : nullptr;
+}
+
+void TileEmitter::moveTo(size_t scope, Location loc) {
+  builder.setInsertionPoint(scopes[scope].cursor);
+  builder.setLoc(loc);
+}
+
+unsigned TileEmitter::getDim(const TraceAxis &axis, bool isLane) const {
+  return (axis.role == Role::Outer ? 0 : 1 + (trace.getWalk().outerWidth > 1)) +
+         isLane;
+}
+
+TileShape TileEmitter::getShape(const TraceNode &node) const {
+  TileShape shape = builder.getShape({});
+  for (auto [axis, tile] : tiling.tiles) {
+    if (node.variables.hasVector(*axis))
+      shape[getDim(*axis, false)] = tile.vectors;
+    if (node.variables.hasLane(*axis))
+      shape[getDim(*axis, true)] = axis->width;
+  }
+  return shape;
+}
+
+TileShape TileEmitter::extend(TileShape shape, const TraceAxis &axis) const {
+  shape[getDim(axis, false)] = tiling[axis].vectors;
+  if (axis.width > 1)
+    shape[getDim(axis, true)] = axis.width;
+  return shape;
+}
+
+//===----------------------------------------------------------------------===//
+// Order
+//===----------------------------------------------------------------------===//
+
+void TileEmitter::emit(Nodes targets) {
+  auto isLoop = [&](TraceNode *node) {
+    return node->getReducedAxis() && isLooped(*node->getReducedAxis());
+  };
+  auto collect = [&](Nodes roots) {
+    SetVector<TraceNode *> needed;
+    auto need = [&](TraceNode *node) {
+      if (node && !lookup(node))
+        needed.insert(node);
+    };
+    llvm::for_each(roots, need);
+    for (size_t i = 0; i < needed.size(); ++i) {
+      TraceNode *node = needed[i];
+      const auto *inBounds = node->as<traced::InBounds>();
+      if (isLoop(node) || (inBounds && isExact(*inBounds->axis)))
+        continue;
+      llvm::for_each(node->operands, need);
+      need(node->mask);
+    }
+    SmallVector<TraceNode *> sorted = llvm::to_vector(needed);
+    llvm::sort(sorted, [](TraceNode *a, TraceNode *b) { return a->id < b->id; });
+    return sorted;
+  };
+
+  SmallVector<TraceNode *> all = collect(targets);
+  SmallVector<TraceNode *> early =
+      collect(llvm::filter_to_vector(all, [](TraceNode *node) {
+        return node->as<traced::Access>() && !node->types.empty();
+      }));
+  for (TraceNode *node : llvm::concat<TraceNode *>(early, all)) {
+    if (lookup(node))
+      continue;
+    if (isLoop(node)) {
+      emitLoopedReductions(*node);
+      continue;
+    }
+    size_t scope = *findScope(*node);
+    moveTo(scope, node->loc);
+    scopes[scope].values[node] = emitNode(*node);
+  }
+}
+
+SmallVector<TraceNode *> TileEmitter::takeEffects(unsigned stage) {
+  SmallVector<TraceNode *> ready;
+  llvm::erase_if(pendingEffects, [&](TraceNode *effect) {
+    bool isReady = effect->stage < stage && findScope(*effect) == scopes.size() - 1;
+    if (isReady)
+      ready.push_back(effect);
+    return isReady;
+  });
+  return ready;
+}
+
+/// Opens loops for the effects that no reduction's loop has taken along.
+void TileEmitter::emitRemainingEffects() {
+  emit(takeEffects(UINT_MAX));
+  for (const TraceAxis &axis : trace.getAxes()) {
+    auto isNext = [&](TraceNode *effect) {
+      for (const TraceAxis &other : trace.getAxes())
+        if (effect->variables.hasAny(other) && isLooped(other) &&
+            llvm::none_of(scopes, [&](Scope &s) { return s.axis == &other; }))
+          return &other == &axis;
+      return false;
+    };
+    if (llvm::any_of(pendingEffects, isNext))
+      emitLoop(axis, {}, [&](ValueRange) {
+        // Effects that do not vary along this axis must not depend on its loop.
+        SmallVector<TraceNode *> others;
+        llvm::erase_if(pendingEffects, [&](TraceNode *effect) {
+          if (!effect->variables.hasAny(axis))
+            others.push_back(effect);
+          return !effect->variables.hasAny(axis);
+        });
+        emitRemainingEffects();
+        pendingEffects.append(others);
+        return SmallVector<Value>();
+      });
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Nodes
+//===----------------------------------------------------------------------===//
+
+TileEmitter::Values TileEmitter::emitNode(TraceNode &node) {
+  if (const auto *apply = node.as<traced::Apply>()) {
+    SmallVector<Value> operands = get(node.operands);
+    if (apply->name.getTypeID() == TypeID::get<arith::SelectOp>())
+      return {builder.select(operands[0], operands[1], operands[2])};
+    return Values(builder
+                      .apply(apply->name, apply->attributes.getValue(),
+                             node.types, operands)
+                      ->getResults());
+  }
+  if (const auto *access = node.as<traced::Access>())
+    return emitAccess(node, *access);
+  if (const auto *guarded = node.as<traced::Guarded>())
+    return emitGuarded(node, *guarded);
+  if (const auto *variable = node.as<traced::Variable>())
+    return {emitVariable(*variable)};
+  if (const auto *inBounds = node.as<traced::InBounds>())
+    return {isExact(*inBounds->axis) ? builder.constant(builder.getBoolAttr(true))
+                                     : get(node.operands[0])};
+  if (const auto *result = node.as<traced::Result>())
+    return {(*lookup(node.operands[0]))[result->index]};
+  if (const auto *size = node.as<traced::Size>())
+    return {getParameter(size->symbol)};
+  if (const auto *scalar = node.as<traced::Scalar>())
+    return {step.kernel.getRegion().getArgument(
+        trace.getModel().getBuffers().size() + trace.getScratchTypes().size() +
+        scalar->position)};
+  if (node.as<traced::Chunk>())
+    return {chunk};
+  if (node.as<traced::ChunkCount>())
+    return {getChunkCount()};
+  return finishReduction(node, stepReduction(node, startReduction(node)));
+}
+
+Value TileEmitter::emitVariable(const traced::Variable &variable) {
+  const TraceAxis &axis = *variable.axis;
+  if (variable.isLane)
+    return builder.iota(indexType, getDim(axis, true), axis.width);
+
+  constexpr auto noWrap = arith::IntegerOverflowFlags::nsw;
+  int64_t vectors = tiling[axis].vectors;
+  Value first;
+  if (isLooped(axis))
+    first = llvm::find_if(scopes, [&](const Scope &scope) {
+              return scope.axis == &axis;
+            })->position;
+  else if (axis.role == Role::Tile)
+    first = builder.constant(indexType, 0);
+  else
+    first = builder.createOrFold<arith::MulIOp>(
+        axis.role == Role::Outer ? outerBlock : chunk,
+        builder.constant(indexType, vectors), noWrap);
+  if (vectors == 1)
+    return first;
+  Value steps = builder.iota(indexType, getDim(axis, false), vectors);
+  if (matchPattern(first, m_Zero()))
+    return steps;
+  return arith::AddIOp::create(
+      builder, builder.broadcast(first, builder.getShape(steps)), steps, noWrap);
+}
+
+TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
+                                            const traced::Access &access) {
+  Value offsets = get(node.operands[0]);
+  Value stored = node.types.empty() ? get(node.operands[1]) : nullptr;
+  Value mask = getMask(node);
+  TileShape shape = builder.getShape({offsets, stored, mask});
+  TileShape starts = shape;
+  std::optional<int64_t> runDim;
+  int64_t alignment = 0;
+  if (access.run) {
+    runDim = getDim(*access.run, true);
+    shape[*runDim] = access.run->width;
+    starts[*runDim] = 1;
+    alignment = std::min(access.alignment * getStorageBytes(access.element),
+                         bufferAlignment);
+  }
+  offsets = builder.broadcast(offsets, starts);
+  if (mask)
+    mask = builder.broadcast(mask, builder.getShape({mask, offsets}));
+
+  // Axes by how near their neighbours are in memory. One counts as adjacent to
+  // the last if it starts about where a tile of that ends.
+  SmallVector<std::pair<double, const TraceAxis *>, 2> axes;
+  for (const TraceAxis *axis : {trace.getTiledAxis(node), &trace.getOuterAxis()})
+    if (axis && node.operands[0]->variables.hasVector(*axis))
+      axes.emplace_back(axis == access.run ? 1 : measureStride(trace, node, *axis),
+                        axis);
+  if (axes.size() == 2 && axes[1].first < axes[0].first && axes[1].first > 0)
+    std::swap(axes[0], axes[1]);
+  SmallVector<int64_t> order;
+  double reach = std::numeric_limits<double>::infinity();
+  for (auto [stride, axis] : axes) {
+    if (stride > reach)
+      break;
+    if (axis == access.run)
+      order.push_back(*runDim);
+    order.push_back(getDim(*axis, false));
+    reach = stride * tiling[*axis].vectors * axis->width;
+  }
+
+  Value buffer = getBuffer(access.buffer);
+  if (!stored)
+    return {GatherOp::create(builder,
+                             RankedTensorType::get(shape, access.element),
+                             buffer, offsets, mask, runDim, alignment, order)};
+  ScatterOp::create(builder, builder.broadcast(stored, shape), buffer, offsets,
+                    mask, runDim, alignment, order);
+  return {};
+}
+
+TileEmitter::Values TileEmitter::emitGuarded(const TraceNode &node,
+                                             const traced::Guarded &guarded) {
+  SmallVector<Value> inputs = get(node.operands);
+  Value mask = getMask(node);
+  inputs.push_back(mask);
+  TileShape shape = builder.getShape(inputs);
+  inputs.pop_back();
+  for (Value &input : inputs)
+    input = builder.broadcast(input, shape);
+  auto types = llvm::map_to_vector(node.types, [&](Type element) {
+    return Type(RankedTensorType::get(shape, element));
+  });
+  auto map = MapOp::create(builder, types, inputs,
+                           mask ? builder.broadcast(mask, shape) : nullptr);
+
+  Block *body = builder.createBlock(&map.getBody());
+  for (Value input : inputs)
+    body->addArgument(getElementTypeOrSelf(input), node.loc);
+  IRMapping mapping;
+  mapping.map(guarded.used, body->getArguments());
+  YieldOp::create(builder, builder.clone(*guarded.op, mapping)->getResults());
+
+  ValueRange point = body->getArguments().drop_front(guarded.used.size());
+  body->walk([&](Operation *op) {
+    builder.setInsertionPoint(op);
+    auto expand = [&](AffineMap affineMap, ValueRange operands) {
+      return *affine::expandAffineMap(builder, op->getLoc(), affineMap, operands);
+    };
+    Value replacement;
+    if (auto index = dyn_cast<IndexOp>(op))
+      replacement = point[index.getDimension()];
+    else if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
+      replacement = expand(apply.getMap(), apply.getOperands()).front();
+    else if (auto read = dyn_cast<ReadOp>(op))
+      replacement = memref::LoadOp::create(
+          builder, getBuffer(cast<InputAttr>(read.getSource()).getPosition()),
+          expand(*read.getMap(),
+                 llvm::to_vector(llvm::concat<Value>(point, read.getSymbols()))));
+    if (replacement) {
+      op->getResult(0).replaceAllUsesWith(replacement);
+      op->erase();
+    }
+  });
+  return Values(map.getResults());
+}

@@ -1,0 +1,98 @@
+//===- TileEmitter.h - From a trace to a tile kernel ------------*- C++ -*-===//
+//
+// Tiles have up to four dimensions: the outer axis's vectors and lanes, then an
+// inner axis's. A node is emitted once, in the outermost loop that binds all of
+// its variables. So a row that fits a tile is loaded once for all reductions,
+// and one that does not is loaded again in each loop.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_LIB_SCHEDULE_TILEEMITTER_H
+#define FUSE_LIB_SCHEDULE_TILEEMITTER_H
+
+#include "TileBuilder.h"
+#include "Variants.h"
+
+namespace mlir::fuse {
+
+/// Fills in the kernel of `step`, which is in no module yet.
+void emitTileKernel(Step &step);
+
+/// The number of chunks into which the grid divides the inner axes of `step`,
+/// if that is static. A step that leaves them whole has one.
+std::optional<int64_t> getStaticChunks(const Step &step);
+
+class TileEmitter {
+public:
+  explicit TileEmitter(Step &step);
+  void emitKernel();
+
+private:
+  using Values = SmallVector<Value, 1>;
+  using Nodes = ArrayRef<TraceNode *>;
+
+  /// The kernel's body, or that of a loop.
+  struct Scope {
+    const TraceAxis *axis;
+    Value position;
+    /// New ops go before this one.
+    Operation *cursor;
+    DenseMap<TraceNode *, Values> values;
+  };
+
+  // TileEmitter.cpp
+  bool isLooped(const TraceAxis &axis) const;
+  bool isExact(const TraceAxis &axis) const;
+  /// The scope that `node` belongs in, or nothing if one of its loops is not
+  /// open.
+  std::optional<size_t> findScope(const TraceNode &node) const;
+  Values *lookup(TraceNode *node);
+  Value get(TraceNode *node) { return lookup(node)->front(); }
+  /// Null if there is no mask, or if it always holds.
+  Value getMask(const TraceNode &node);
+  SmallVector<Value> get(Nodes nodes);
+  void moveTo(size_t scope, Location loc);
+  Value getParameter(const IndexAtom *symbol);
+  Value getChunkCount();
+  Value getBuffer(unsigned position);
+
+  unsigned getDim(const TraceAxis &axis, bool isLane) const;
+  TileShape getShape(const TraceNode &node) const;
+  /// `shape` with all of a tile of `axis`.
+  TileShape extend(TileShape shape, const TraceAxis &axis) const;
+
+  /// Emits `targets` and all that they need, loads first.
+  void emit(Nodes targets);
+  /// The effects of an earlier stage than `stage` that can be emitted now.
+  SmallVector<TraceNode *> takeEffects(unsigned stage);
+  void emitRemainingEffects();
+  Values emitNode(TraceNode &node);
+  Value emitVariable(const traced::Variable &variable);
+  Values emitAccess(const TraceNode &node, const traced::Access &access);
+  Values emitGuarded(const TraceNode &node, const traced::Guarded &guarded);
+
+  // TileReductions.cpp
+  /// Runs `body`, which takes and gives the loop's values, along `axis`.
+  SmallVector<Value>
+  emitLoop(const TraceAxis &axis, ArrayRef<Value> starts,
+           function_ref<SmallVector<Value>(ValueRange)> body);
+  /// Emits a reduction along a looped axis, with those that can share its loop.
+  void emitLoopedReductions(TraceNode &first);
+  SmallVector<Value> startReduction(TraceNode &node);
+  SmallVector<Value> stepReduction(TraceNode &node, ValueRange state);
+  Values finishReduction(TraceNode &node, ValueRange state);
+  SmallVector<Value> reduceInOrder(TraceNode &node, ValueRange accumulators);
+
+  Step &step;
+  const Trace &trace;
+  const Tiling &tiling;
+  TileBuilder builder;
+  Type indexType;
+  Value outerBlock, chunk;
+  SmallVector<Scope, 4> scopes;
+  SmallVector<TraceNode *> pendingEffects;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_SCHEDULE_TILEEMITTER_H

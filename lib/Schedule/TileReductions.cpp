@@ -1,0 +1,235 @@
+//===- TileReductions.cpp - Reductions and their loops --------------------===//
+//
+// Every reduction starts a state, steps it by one tile, and finishes it. Along
+// a looped axis the step is the loop's body; otherwise it runs once.
+//
+//===----------------------------------------------------------------------===//
+
+#include "TileEmitter.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+using Role = TraceAxis::Role;
+
+namespace {
+/// The operands of a Reduce or a Fold, by what they are for.
+struct Operands {
+  explicit Operands(const TraceNode &node)
+      : starts(ArrayRef(node.operands)
+                   .drop_front(node.types.size())
+                   .take_front(node.types.size())),
+        stepped(ArrayRef(node.operands).take_front(node.types.size())) {
+    stepped.append(node.operands.begin() + stepped.size() + starts.size(),
+                   node.operands.end());
+    if (node.mask)
+      stepped.push_back(node.mask);
+  }
+
+  ArrayRef<TraceNode *> starts;
+  /// All that a step needs, beginning with the elements.
+  SmallVector<TraceNode *> stepped;
+};
+} // namespace
+
+SmallVector<Value>
+TileEmitter::emitLoop(const TraceAxis &axis, ArrayRef<Value> starts,
+                      function_ref<SmallVector<Value>(ValueRange)> body) {
+  TraceNode *end = step.trace->lower(axis.vectors);
+  emit(end);
+  size_t parent = scopes.size() - 1;
+  moveTo(parent, step.kernel.getLoc());
+  Value stride = builder.constant(indexType, tiling[axis].vectors);
+  Value begin = builder.constant(indexType, 0);
+  // The chunks of a split reduction take turns.
+  if (axis.role == Role::Tile && trace.getWalk().phase == Phase::Partial) {
+    begin = arith::MulIOp::create(builder, chunk, stride);
+    stride = arith::MulIOp::create(builder, getChunkCount(), stride);
+  }
+  auto loop = scf::ForOp::create(
+      builder, begin, get(end), stride, starts,
+      [](OpBuilder &inner, Location loc, Value, ValueRange state) {
+        scf::YieldOp::create(inner, loc, state);
+      });
+
+  // What the body hoists goes before the loop.
+  Operation *cursor = std::exchange(scopes[parent].cursor, loop);
+  Operation *yield = loop.getBody()->getTerminator();
+  scopes.push_back({&axis, loop.getInductionVar(), yield, {}});
+  yield->setOperands(body(loop.getRegionIterArgs()));
+  scopes.pop_back();
+  scopes[parent].cursor = cursor;
+  return loop.getResults();
+}
+
+void TileEmitter::emitLoopedReductions(TraceNode &first) {
+  size_t scope = *findScope(first);
+  SmallVector<Scope, 4> suspended(
+      std::make_move_iterator(scopes.begin() + scope + 1),
+      std::make_move_iterator(scopes.end()));
+  scopes.truncate(scope + 1);
+
+  // Reductions of one stage do not wait for each other.
+  const TraceAxis &axis = *first.getReducedAxis();
+  auto members = llvm::filter_to_vector(trace.getLiveNodes(), [&](TraceNode *node) {
+    return node->getReducedAxis() == &axis && node->stage == first.stage &&
+           findScope(*node) == scope && !lookup(node);
+  });
+  SmallVector<TraceNode *> stepped;
+  SmallVector<Value> starts;
+  SmallVector<size_t> stateSizes;
+  for (TraceNode *member : members) {
+    Operands operands(*member);
+    stepped.append(operands.stepped);
+    emit(operands.starts);
+    moveTo(scope, member->loc);
+    SmallVector<Value> state = startReduction(*member);
+    starts.append(state);
+    stateSizes.push_back(state.size());
+  }
+  auto forEachMember = [&](ValueRange states, auto visit) {
+    for (auto [member, size] : llvm::zip_equal(members, stateSizes)) {
+      moveTo(scopes.size() - 1, member->loc);
+      visit(*member, states.take_front(size));
+      states = states.drop_front(size);
+    }
+  };
+
+  SmallVector<Value> ends = emitLoop(axis, starts, [&](ValueRange states) {
+    forEachMember(states, [&](TraceNode &member, ValueRange state) {
+      if (const auto *fold = member.as<traced::Fold>())
+        for (auto [accumulator, value] :
+             llvm::zip_equal(fold->accumulators, state))
+          scopes.back().values[accumulator] = {value};
+    });
+    stepped.append(takeEffects(first.stage));
+    emit(stepped);
+    SmallVector<Value> next;
+    forEachMember(states, [&](TraceNode &member, ValueRange state) {
+      next.append(stepReduction(member, state));
+    });
+    return next;
+  });
+  forEachMember(ends, [&](TraceNode &member, ValueRange state) {
+    scopes.back().values[&member] = finishReduction(member, state);
+  });
+  scopes.append(std::make_move_iterator(suspended.begin()),
+                std::make_move_iterator(suspended.end()));
+}
+
+/// The kind of a reduction whose elements threads share.
+static std::optional<vector::CombiningKind> getTileKind(const TraceNode &node) {
+  const auto *reduce = node.as<traced::Reduce>();
+  return reduce && reduce->axis->role == Role::Tile ? reduce->kind
+                                                    : std::nullopt;
+}
+
+SmallVector<Value> TileEmitter::startReduction(TraceNode &node) {
+  const TraceAxis &axis = *node.getReducedAxis();
+  TileShape shape = getShape(node);
+  std::optional<vector::CombiningKind> kind = getTileKind(node);
+  if (!kind)
+    return llvm::map_to_vector(Operands(node).starts, [&](TraceNode *start) {
+      return builder.broadcast(get(start), shape);
+    });
+  if (!isLooped(axis))
+    return {};
+  // Each thread keeps totals of its own until the loop ends.
+  shape[getDim(axis, false)] = tiling[axis].vectors;
+  return {builder.broadcast(
+      builder.constant(getIdentity(*kind, node.getType())), shape)};
+}
+
+SmallVector<Value> TileEmitter::stepReduction(TraceNode &node,
+                                              ValueRange state) {
+  const TraceAxis &axis = *node.getReducedAxis();
+  const auto *reduce = node.as<traced::Reduce>();
+  if (!reduce)
+    return llvm::map_to_vector(
+        ArrayRef(node.operands).take_front(state.size()), [&](TraceNode *next) {
+          return builder.broadcast(get(next), getShape(node));
+        });
+  if (!reduce->kind)
+    return reduceInOrder(node, state);
+
+  Value total = get(node.operands[0]);
+  if (axis.role == Role::Tile) {
+    Value mask = getMask(node);
+    Value identity = builder.constant(getIdentity(*reduce->kind, node.getType()));
+    // A mask of whole vectors is cheaper after their lanes have met.
+    if (node.mask->variables.hasLane(axis))
+      total = builder.select(std::exchange(mask, nullptr), total, identity);
+    total = builder.broadcast(total, extend(builder.getShape(total), axis));
+    if (axis.width > 1)
+      total = builder.reduce(*reduce->kind, total, getDim(axis, true));
+    total = builder.select(mask, total, identity);
+  }
+  return {state.empty() ? total
+                        : builder.combine(*reduce->kind, total, state.front())};
+}
+
+TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
+                                                 ValueRange state) {
+  std::optional<vector::CombiningKind> kind = getTileKind(node);
+  if (!kind)
+    return Values(state);
+  Value total = builder.reduce(*kind, state.front(),
+                               getDim(*node.getReducedAxis(), false));
+  for (TraceNode *start : Operands(node).starts) {
+    TypedAttr constant;
+    if (!matchPattern(get(start), m_Constant(&constant)) ||
+        constant != getIdentity(*kind, node.getType()))
+      total = builder.combine(*kind, total, get(start));
+  }
+  return {total};
+}
+
+/// A combiner has no identity to pad with, so a flag travels with each value
+/// and says whether it is real.
+SmallVector<Value> TileEmitter::reduceInOrder(TraceNode &node,
+                                              ValueRange accumulators) {
+  const auto &[axis, kind, combiner] = *node.as<traced::Reduce>();
+  size_t count = node.types.size();
+  SmallVector<Value> tiles = get(ArrayRef(node.operands).take_front(count));
+  SmallVector<Value> starts(accumulators);
+  Value mask = getMask(node);
+  if (mask) {
+    tiles.push_back(mask);
+    starts.push_back(builder.constant(builder.getBoolAttr(true)));
+  }
+  for (Value &tile : tiles)
+    tile = builder.broadcast(tile, extend(getShape(node), *axis));
+
+  auto buildCombiner = [&](ValueRange left, ValueRange right) {
+    Block &body = combiner->front();
+    IRMapping mapping;
+    mapping.map(body.getArguments().take_front(count), left);
+    mapping.map(body.getArguments().take_back(count), right);
+    visitUsedValuesDefinedAbove(*combiner, *combiner, [&](OpOperand *use) {
+      builder.clone(*use->get().getDefiningOp(), mapping);
+    });
+    for (Operation &op : body.without_terminator())
+      builder.clone(op, mapping);
+    SmallVector<Value> results;
+    for (auto [i, value] : llvm::enumerate(body.getTerminator()->getOperands())) {
+      Value both = mapping.lookup(value);
+      results.push_back(
+          !mask ? both
+                : builder.select(right.back(),
+                                 builder.select(left.back(), both, right[i]),
+                                 left[i]));
+    }
+    if (mask)
+      results.push_back(arith::OrIOp::create(builder, left.back(), right.back()));
+    return results;
+  };
+  if (axis->width > 1)
+    tiles = builder.reduce(tiles, {}, getDim(*axis, true), buildCombiner);
+  tiles = builder.reduce(tiles, starts, getDim(*axis, false), buildCombiner);
+  tiles.truncate(count);
+  return tiles;
+}

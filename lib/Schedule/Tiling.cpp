@@ -1,0 +1,74 @@
+//===- Tiling.cpp - What all schedules size their tiles by ----------------===//
+
+#include "Tiling.h"
+
+#include "fuse-mlir/Analysis/TraceCost.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+Tiling fuse::tile(Schedule schedule, const Trace &trace, const Chip &chip,
+                  std::optional<int64_t> capacity) {
+  // Partial results lie side by side in memory, whatever made them.
+  if (trace.getWalk().phase == Phase::Combine)
+    return tileColumns(trace, chip);
+  switch (schedule) {
+  case Schedule::Flat:
+  case Schedule::Serial:
+    return tileFlat(trace, chip);
+  case Schedule::Lines:
+    return tileLines(trace);
+  case Schedule::Squares:
+    return tileSquares(trace);
+  case Schedule::Rows:
+    return tileRows(trace, capacity);
+  case Schedule::Columns:
+    return tileColumns(trace, chip);
+  }
+  llvm_unreachable("all schedules are covered");
+}
+
+SmallVector<const TraceAxis *> fuse::getTiledAxes(const Trace &trace) {
+  SmallVector<const TraceAxis *> tiled;
+  for (const TraceAxis &axis : llvm::drop_begin(trace.getAxes()))
+    if (axis.role != TraceAxis::Role::Serial && trace.isLive(axis))
+      tiled.push_back(&axis);
+  return tiled;
+}
+
+int64_t fuse::getElementBudget(const Trace &trace) {
+  // Half of the 128 registers that still let a block have 512 threads.
+  constexpr int64_t registersForLoads = 64;
+  double most = 1;
+  SmallVector<std::pair<double, int64_t>> loads;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    const auto *access = node->as<traced::Access>();
+    if (!access || node->types.empty())
+      continue;
+    double points = countPoints(trace, *node);
+    most = std::max(most, points);
+    loads.emplace_back(points, getStorageBytes(access->element) == 8 ? 2 : 1);
+  }
+  double words = 1;
+  for (auto [points, size] : loads)
+    words += size * points / most;
+  auto budget = static_cast<uint64_t>(registersForLoads / std::max(words - 1, 1.0));
+  return std::clamp<int64_t>(llvm::bit_floor(budget), 4, 32);
+}
+
+int64_t fuse::clipTile(const TraceAxis &axis, int64_t wanted) {
+  std::optional<int64_t> vectors = axis.vectors.getConstant();
+  return vectors && *vectors < wanted
+             ? std::min<int64_t>(wanted, llvm::bit_ceil<uint64_t>(*vectors))
+             : std::max<int64_t>(wanted, 1);
+}
+
+int64_t fuse::clipWarps(int64_t vectors, int64_t wanted) {
+  return std::clamp<int64_t>(vectors / Chip::warpSize, 1, wanted);
+}
+
+bool fuse::coversExactly(const TraceAxis &axis, int64_t vectors) {
+  return axis.vectors * axis.width == axis.extent &&
+         axis.position == axis.vector * axis.width + axis.lane &&
+         axis.vectors.divideExactly(axis.vectors.getAlgebra().constant(vectors));
+}

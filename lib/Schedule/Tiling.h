@@ -1,0 +1,74 @@
+//===- Tiling.h - The part of a walk that one block takes -------*- C++ -*-===//
+
+#ifndef FUSE_LIB_SCHEDULE_TILING_H
+#define FUSE_LIB_SCHEDULE_TILING_H
+
+#include "fuse-mlir/Analysis/Trace.h"
+#include "fuse-mlir/Target/Chip.h"
+
+namespace mlir::fuse {
+
+enum class Schedule {
+  /// Elementwise, over all points as one line.
+  Flat,
+  /// Elementwise, row by row, so that no column is found by a division.
+  Lines,
+  /// Elementwise, in squares, for operands that run in different directions.
+  Squares,
+  /// Reductions along memory.
+  Rows,
+  /// Reductions across memory.
+  Columns,
+  /// Each thread reduces on its own. Right for any kernel.
+  Serial,
+};
+
+struct AxisTile {
+  int64_t vectors = 1;
+  /// Whether a thread block steps along the axis. Otherwise one tile covers it,
+  /// or the grid does.
+  bool isLooped = false;
+};
+
+struct Tiling {
+  int64_t warps = 4;
+  /// By axis. Serial and dead axes have no entry.
+  SmallDenseMap<const TraceAxis *, AxisTile> tiles;
+
+  AxisTile operator[](const TraceAxis &axis) const {
+    return tiles.lookup(&axis);
+  }
+};
+
+/// Rows of dynamic length are held in registers if there is a `capacity`, in
+/// elements, and looped over otherwise.
+Tiling tile(Schedule schedule, const Trace &trace, const Chip &chip,
+            std::optional<int64_t> capacity = std::nullopt);
+
+Tiling tileFlat(const Trace &trace, const Chip &chip);
+Tiling tileLines(const Trace &trace);
+Tiling tileSquares(const Trace &trace);
+Tiling tileRows(const Trace &trace, std::optional<int64_t> capacity);
+Tiling tileColumns(const Trace &trace, const Chip &chip);
+
+/// The live inner axes that have a place in the tile.
+SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
+
+/// How many elements of each tile a thread has the registers for.
+int64_t getElementBudget(const Trace &trace);
+
+/// The longest row, in elements, that a thread block can hold in registers.
+int64_t getMaxCapacity(const Trace &trace);
+
+/// `wanted`, or the power of two that covers `axis` if that is smaller.
+int64_t clipTile(const TraceAxis &axis, int64_t wanted);
+
+/// At most `wanted` warps, and no more than `vectors` keep busy.
+int64_t clipWarps(int64_t vectors, int64_t wanted);
+
+/// Whether tiles of `vectors` leave no part of a tile outside `axis`.
+bool coversExactly(const TraceAxis &axis, int64_t vectors);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_SCHEDULE_TILING_H

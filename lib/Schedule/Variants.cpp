@@ -1,0 +1,185 @@
+//===- Variants.cpp - The tile kernels that serve all sizes ---------------===//
+//
+// Variants are proposed from the most special to the most general. Conditions
+// on static sizes are settled here, so a static kernel gets exactly one.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Variants.h"
+
+#include "WalkChoice.h"
+#include "fuse-mlir/Analysis/TraceCost.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+using Kind = Condition::Kind;
+
+/// Leaves room for a tile, or a grid's stride, to overshoot.
+static constexpr int64_t max32BitIndex = (1LL << 31) - (1LL << 24);
+
+static bool holds(const Condition &condition, int64_t value) {
+  if (condition.kind == Kind::MultipleOf)
+    return value % condition.limit == 0;
+  return condition.kind == Kind::AtLeast ? value >= condition.limit
+                                         : value <= condition.limit;
+}
+
+namespace {
+class Planner {
+public:
+  Planner(KernelModel &model, const Walk &base, const Chip &chip)
+      : model(model), base(base), chip(chip) {}
+
+  Variants plan();
+
+private:
+  bool isComplete() const {
+    return !variants.empty() && variants.back().conditions.empty();
+  }
+  void addFamily(const WalkChoice &choice, bool hasFallback);
+  void addCapacities(const WalkChoice &choice, const Trace &trace);
+  void addSplit(const WalkChoice &choice, const Trace &trace);
+  Variant makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
+                      std::optional<int64_t> capacity = std::nullopt);
+  void add(Variant variant);
+
+  KernelModel &model;
+  const Walk &base;
+  const Chip &chip;
+  unsigned indexBits = 32;
+  Variants variants;
+};
+} // namespace
+
+Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
+                             std::optional<int64_t> capacity) {
+  Variant variant{choice.schedule, {}, {}};
+  for (auto [size, factor] : choice.walk.multiples)
+    variant.conditions.push_back(
+        {model.getAlgebra().atom(size), Kind::MultipleOf, factor});
+  for (Phase phase : phases) {
+    Walk walk = choice.walk;
+    walk.phase = phase;
+    walk.indexBits = indexBits;
+    auto trace = std::make_unique<Trace>(model, walk);
+    Tiling tiling = tile(choice.schedule, *trace, chip, capacity);
+    variant.steps.push_back({std::move(trace), std::move(tiling)});
+  }
+  // Scratch buffers are small, so the first phase has the largest indices.
+  if (indexBits == 32)
+    for (IndexExpr bound : variant.steps.front().trace->getIndexBounds())
+      variant.conditions.push_back({bound, Kind::FitsIndex, max32BitIndex});
+  if (indexBits == 32 && phases.size() > 1)
+    for (IndexExpr bound : variant.steps.back().trace->getIndexBounds())
+      variant.conditions.push_back({bound, Kind::FitsIndex, max32BitIndex});
+  return variant;
+}
+
+void Planner::add(Variant variant) {
+  bool isPossible = !isComplete();
+  llvm::erase_if(variant.conditions, [&](const Condition &condition) {
+    std::optional<int64_t> value = condition.value.getConstant();
+    isPossible &= !value || holds(condition, *value);
+    return value.has_value();
+  });
+  if (isPossible)
+    variants.push_back(std::move(variant));
+}
+
+void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
+  auto dynamic = llvm::filter_to_vector(
+      getTiledAxes(trace),
+      [](const TraceAxis *axis) { return !axis->extent.getConstant(); });
+  if (dynamic.empty())
+    return;
+  // Unused capacity costs instructions, and each capacity costs compile time.
+  // The fine steps go to aligned rows that a loop would have to read again.
+  bool rereads = llvm::any_of(trace.getLiveNodes(), [&](TraceNode *node) {
+    return node->stage > 0 && trace.getTiledAxis(*node);
+  });
+  SmallVector<int64_t> capacities = {32, 256, 1024};
+  if (rereads && choice.walk.multiples.empty())
+    capacities = {32, 256, 1024, 4096};
+  else if (rereads)
+    capacities = {32, 256, 512, 1024, 2048, 4096, 8192};
+
+  for (int64_t capacity : capacities) {
+    if (capacity > getMaxCapacity(trace))
+      break;
+    Variant variant = makeVariant(choice, Phase::Whole, capacity);
+    for (const TraceAxis *axis : dynamic)
+      variant.conditions.push_back({axis->extent, Kind::AtMost, capacity});
+    add(std::move(variant));
+  }
+}
+
+/// Splits a long reduction whose results are too few to fill the chip.
+void Planner::addSplit(const WalkChoice &choice, const Trace &trace) {
+  if (!isSplittable(trace))
+    return;
+  Variant variant = makeVariant(choice, {Phase::Partial, Phase::Combine});
+  const Step &partial = variant.steps.front();
+  const TraceAxis &outer = partial.trace->getOuterAxis();
+  SmallVector<const TraceAxis *> inner = getTiledAxes(*partial.trace);
+  if (partial.trace->getScratchTypes().empty() || inner.size() != 1 ||
+      !partial.tiling[*inner.front()].isLooped)
+    return;
+  int64_t vectors = partial.tiling[outer].vectors;
+  variant.conditions.push_back(
+      {inner.front()->extent, Kind::AtLeast,
+       splitThreshold / std::min(vectors * outer.width, Chip::warpSize)});
+  variant.conditions.push_back(
+      {outer.vectors, Kind::AtMost, vectors * chip.multiprocessors});
+  add(std::move(variant));
+}
+
+void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
+  if (isComplete())
+    return;
+  Variant whole = makeVariant(choice, Phase::Whole);
+  const auto &[trace, tiling, kernel, parameters] = whole.steps.front();
+  if (choice.schedule == Schedule::Rows && indexBits == 32)
+    addCapacities(choice, *trace);
+  if (choice.walk.sweep == Sweep::Tile &&
+      (indexBits == 32 || variants.empty()))
+    addSplit(choice, *trace);
+
+  // A dynamic axis may be far shorter than its tile.
+  if (hasFallback)
+    for (const TraceAxis &axis : trace->getAxes())
+      if (tiling.tiles.contains(&axis) && !axis.extent.getConstant() &&
+          (axis.depth > 0 || choice.schedule == Schedule::Squares))
+        whole.conditions.push_back({axis.extent, Kind::AtLeast,
+                                    tiling[axis].vectors * axis.width / 4});
+  add(std::move(whole));
+}
+
+Variants Planner::plan() {
+  std::optional<unsigned> fixedBits = model.getKernel().getIndexBits();
+  indexBits = fixedBits.value_or(32);
+  WalkChoice general = chooseWalk(model, base, chip, {});
+  WalkChoice aligned = chooseWalk(model, base, chip, {.mayAssume = true});
+  auto isShorter = [&](const WalkChoice &choice) {
+    return choice.walk.outerExtent != base.outerExtent;
+  };
+  if (!aligned.walk.multiples.empty() && aligned.cost < general.cost)
+    addFamily(aligned, isShorter(aligned));
+  addFamily(general, isShorter(general));
+
+  auto hasLengthCondition = [](const Condition &condition) {
+    return condition.kind != Kind::FitsIndex;
+  };
+  if (isShorter(general) && !variants.empty() &&
+      llvm::any_of(variants.back().conditions, hasLengthCondition))
+    addFamily(chooseWalk(model, base, chip, {.keepsOuter = true}), false);
+
+  indexBits = 64;
+  if (!fixedBits || variants.empty())
+    addFamily(general, false);
+  return std::move(variants);
+}
+
+Variants fuse::planVariants(KernelModel &model, const Walk &base,
+                            const Chip &chip) {
+  return Planner(model, base, chip).plan();
+}

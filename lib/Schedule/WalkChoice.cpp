@@ -1,0 +1,230 @@
+//===- WalkChoice.cpp - The cheapest schedule and vector width ------------===//
+
+#include "WalkChoice.h"
+
+#include "fuse-mlir/Analysis/TraceCost.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+namespace {
+class Chooser {
+public:
+  Chooser(KernelModel &model, const Walk &base, const Chip &chip,
+          bool mayAssume);
+
+  void considerElementwise(bool keepsOuter);
+  void considerReductions();
+  /// The best so far, with no assumption that it can do without.
+  WalkChoice finish();
+
+private:
+  void consider(Schedule schedule, Walk walk, int64_t outerWidth,
+                int64_t innerWidth);
+  void considerAlongInner(Schedule schedule, const Walk &walk);
+  double price(Schedule schedule, const Walk &walk);
+  IndexExpr findRowStart(Walk walk);
+
+  KernelModel &model;
+  const Walk &base;
+  const Chip &chip;
+  /// The widest first.
+  SmallVector<int64_t> widths;
+  /// The dynamic sizes that may be assumed to be multiples.
+  SmallVector<const IndexAtom *> sizes;
+  std::optional<WalkChoice> best;
+};
+} // namespace
+
+Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
+                 bool mayAssume)
+    : model(model), base(base), chip(chip) {
+  Trace trace(model, base);
+  int64_t widest = 1;
+  SetVector<const IndexAtom *> symbols;
+  auto addSizes = [&](IndexExpr expr) {
+    expr.anySymbol([&](const IndexAtom *symbol) {
+      if (mayAssume && model.getSource(symbol))
+        symbols.insert(symbol);
+      return false;
+    });
+  };
+  for (const TraceAxis &axis : trace.getAxes())
+    addSizes(axis.extent);
+  for (TraceNode *node : trace.getLiveNodes()) {
+    if (const auto *size = node->as<traced::Size>())
+      addSizes(model.getAlgebra().atom(size->symbol));
+    if (const auto *access = node->as<traced::Access>()) {
+      addSizes(model.getBuffers()[access->buffer].offset);
+      widest =
+          std::max(widest, bufferAlignment / getStorageBytes(access->element));
+    }
+  }
+  sizes = symbols.takeVector();
+  llvm::sort(sizes,
+             [](const IndexAtom *a, const IndexAtom *b) { return a->id < b->id; });
+
+  for (BlockOp block : model.getKernel().getOps<BlockOp>())
+    widest = std::min<int64_t>(widest, block.getWidth().value_or(widest));
+  for (int64_t width = llvm::bit_floor<uint64_t>(widest); width > 0; width /= 2)
+    widths.push_back(width);
+}
+
+/// The share of a tile's instructions that fall outside static axes.
+static double getPaddingFactor(const Trace &trace, const Tiling &tiling) {
+  double factor = 1;
+  for (const TraceAxis *axis : getTiledAxes(trace))
+    if (std::optional<int64_t> vectors = axis->vectors.getConstant();
+        vectors && *vectors > 0)
+      factor = std::max(
+          factor, double(llvm::alignTo(*vectors, tiling[*axis].vectors)) /
+                      double(*vectors));
+  return factor;
+}
+
+double Chooser::price(Schedule schedule, const Walk &walk) {
+  Trace trace(model, walk);
+  Tiling tiling = tile(schedule, trace, chip);
+  bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows;
+  TraceCost cost = estimateCost(trace, schedule == Schedule::Squares ? Lanes::Either
+                                       : alongInner ? Lanes::AlongInner
+                                                    : Lanes::AlongOuter);
+  cost.instructions *= getPaddingFactor(trace, tiling);
+
+  // What threads spend on handing values to each other.
+  for (TraceNode *node : trace.getLiveNodes()) {
+    double points = countPoints(trace, *node);
+    const TraceAxis *axis = node->getReducedAxis();
+    if (axis && axis->role == TraceAxis::Role::Tile) {
+      int64_t sharers = std::min(tiling[*axis].vectors, Chip::warpSize);
+      cost.instructions += points * sharers * 2 * llvm::Log2_64_Ceil(sharers);
+    }
+    if (schedule == Schedule::Squares && node->as<traced::Access>()) {
+      Grain grain = measureGrain(trace, *node);
+      cost.instructions += grain.alongOuter < grain.alongInner ? 3 * points : 0;
+    }
+  }
+  // Other schedules waste parts of tiles in ways that are not counted.
+  constexpr double flatAdvantage = 0.97;
+  return cost.getWork() * (schedule == Schedule::Flat ? flatAdvantage : 1);
+}
+
+void Chooser::consider(Schedule schedule, Walk walk, int64_t outerWidth,
+                       int64_t innerWidth) {
+  walk.outerWidth = outerWidth;
+  walk.innerWidth = innerWidth;
+  if (int64_t width = std::max(outerWidth, innerWidth); width > 1)
+    for (const IndexAtom *size : sizes)
+      walk.multiples.emplace_back(size, width);
+  double cost = price(schedule, walk);
+  if (!best || cost < best->cost)
+    best = {schedule, std::move(walk), cost};
+}
+
+/// Where the rows of the largest access along the inner axis start, or null.
+IndexExpr Chooser::findRowStart(Walk walk) {
+  walk.outerWidth = walk.innerWidth = 1;
+  Trace trace(model, walk);
+  IndexExpr row = trace.getOuterAxis().vector;
+  IndexExpr start;
+  double most = 0;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    const auto *access = node->as<traced::Access>();
+    const TraceAxis *axis = trace.getTiledAxis(*node);
+    if (!access || !axis)
+      continue;
+    IndexExpr first = access->address - axis->vector +
+                      model.getBuffers()[access->buffer].offset;
+    double bytes = countPoints(trace, *node) * getStorageBytes(access->element);
+    bool variesWithinRow = first.anySymbol([&](const IndexAtom *symbol) {
+      return symbol != row.getAtom() && !model.getSource(symbol);
+    });
+    if (!variesWithinRow && !first.is(0) && bytes >= most) {
+      start = first;
+      most = bytes;
+    }
+  }
+  return start;
+}
+
+void Chooser::considerAlongInner(Schedule schedule, const Walk &walk) {
+  for (int64_t width : widths)
+    consider(schedule, walk, 1, width);
+  if (!sizes.empty())
+    return;
+  Walk shifted = walk;
+  shifted.rowStart = findRowStart(walk);
+  for (int64_t width : widths)
+    if (shifted.rowStart && !shifted.rowStart.isMultipleOf(width))
+      consider(schedule, shifted, 1, width);
+}
+
+static bool hasInnerDims(const Walk &walk) {
+  return llvm::any_of(walk.roots,
+                      [](const Root &root) { return !root.inner.empty(); });
+}
+
+void Chooser::considerElementwise(bool keepsOuter) {
+  SmallVector<Walk, 1> grids;
+  if (hasInnerDims(base))
+    grids.push_back(base);
+  else
+    for (int64_t width : widths)
+      consider(Schedule::Flat, base, width, 1);
+  if (!keepsOuter)
+    grids.append(getShorterWalks(model, base));
+  for (const Walk &walk : grids) {
+    considerAlongInner(Schedule::Lines, walk);
+    for (int64_t width : widths)
+      for (auto [outer, inner] : {std::pair(width, width),
+                                  std::pair(width, int64_t(1)),
+                                  std::pair(int64_t(1), width)})
+        consider(Schedule::Squares, walk, outer, inner);
+  }
+}
+
+void Chooser::considerReductions() {
+  Trace trace(model, base);
+  double longest = 0;
+  for (const TraceAxis *axis : getTiledAxes(trace))
+    longest = std::max(longest, model.estimate(axis->extent));
+  // Threads need not share a reduction if it is short, or if each has its own.
+  constexpr double shortExtent = 16;
+  double chipThreads = double(chip.multiprocessors) * 256;
+  Walk serial = base;
+  serial.sweep = Sweep::Grid;
+  if (longest > 0)
+    considerAlongInner(Schedule::Rows, base);
+  for (int64_t width : widths) {
+    bool standsAlone = longest <= shortExtent ||
+                       model.estimate(base.outerExtent) >= chipThreads * width;
+    if (standsAlone && !hasInnerDims(base))
+      consider(Schedule::Serial, serial, width, 1);
+    else
+      consider(Schedule::Columns, base, width, 1);
+  }
+}
+
+WalkChoice Chooser::finish() {
+  // Slow dimensions come first, and are the likeliest to be free.
+  for (size_t i = 0; i < best->walk.multiples.size();) {
+    Walk fewer = best->walk;
+    fewer.multiples.erase(fewer.multiples.begin() + i);
+    constexpr double noise = 1.001;
+    if (price(best->schedule, fewer) <= best->cost * noise)
+      best->walk = std::move(fewer);
+    else
+      ++i;
+  }
+  return *best;
+}
+
+WalkChoice fuse::chooseWalk(KernelModel &model, const Walk &base,
+                            const Chip &chip, WalkLimits limits) {
+  Chooser chooser(model, base, chip, limits.mayAssume);
+  if (base.sweep == Sweep::Tile)
+    chooser.considerReductions();
+  else
+    chooser.considerElementwise(limits.keepsOuter);
+  return chooser.finish();
+}
