@@ -156,9 +156,11 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
     }
     if (const auto *access = node->as<traced::Access>()) {
       Grain grain = measureGrain(trace, *node);
-      cost.sectorBytes += points * (lanes == Lanes::AlongOuter   ? grain.alongOuter
-                    : lanes == Lanes::AlongInner ? grain.alongInner
-                    : std::min(grain.alongOuter, grain.alongInner));
+      cost.sectorBytes +=
+          points * (lanes == Lanes::AlongOuter ? grain.alongOuter
+                    : lanes == Lanes::AlongInner
+                        ? grain.alongInner
+                        : std::min(grain.alongOuter, grain.alongInner));
       if (access->buffer < model.getBuffers().size())
         points =
             std::min(points, model.estimate(model.getAlgebra().product(

@@ -209,7 +209,7 @@ SmallVector<Walk, 1> mlir::fuse::partitionKernel(KernelModel &model) {
 }
 
 SmallVector<Walk, 1> mlir::fuse::getShorterWalks(KernelModel &model,
-                                              const Walk &walk) {
+                                                 const Walk &walk) {
   Partitioner partitioner(model);
   auto blocks = llvm::map_to_vector(
       walk.roots, [](const Root &root) { return root.block; });

@@ -13,6 +13,8 @@ add_fuse_library(FusePipelines
 
   LINK
   FuseDialect
+  FuseFusion
+  FuseSchedule
   FuseToGPU
   FuseLayoutTransforms
   FuseHost

@@ -4,6 +4,8 @@
 
 #include "fuse-mlir/Conversion/FuseToGPU/Passes.h"
 #include "fuse-mlir/Conversion/Host/Passes.h"
+#include "fuse-mlir/Fusion/Passes.h"
+#include "fuse-mlir/Schedule/Passes.h"
 #include "fuse-mlir/Transforms/Layouts/Passes.h"
 #include "mlir/Dialect/LLVMIR/Transforms/Passes.h"
 #include "mlir/Pass/PassManager.h"
@@ -12,7 +14,11 @@ using namespace mlir;
 using namespace mlir::fuse;
 
 void fuse::buildTileStage(OpPassManager &passes,
-                          const PipelineOptions &options) {}
+                          const PipelineOptions &options) {
+  passes.addPass(createFormKernelsPass());
+  passes.addPass(createInferRefLayoutPass({.remarks = options.remarks}));
+  passes.addPass(createSchedulePass({.chip = options.chip}));
+}
 
 void fuse::buildHostStage(OpPassManager &passes,
                           const PipelineOptions &options) {

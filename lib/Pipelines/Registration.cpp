@@ -5,7 +5,9 @@
 #include "fuse-mlir/Conversion/FuseToGPU/Passes.h"
 #include "fuse-mlir/Conversion/Host/Passes.h"
 #include "fuse-mlir/Dialect/FuseDialect.h"
+#include "fuse-mlir/Fusion/Passes.h"
 #include "fuse-mlir/Pipelines/Pipelines.h"
+#include "fuse-mlir/Schedule/Passes.h"
 #include "fuse-mlir/Transforms/Layouts/Passes.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -28,6 +30,8 @@ void mlir::fuse::registerDialects(DialectRegistry &registry) {
 }
 
 void mlir::fuse::registerPasses() {
+  registerFuseFusionPasses();
+  registerFuseSchedulePasses();
   registerFuseHostPasses();
   registerFuseLayoutsPasses();
   registerFuseTargetPasses();

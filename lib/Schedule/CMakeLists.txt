@@ -8,7 +8,7 @@ add_fuse_library(FuseSchedule
   TileBuilder.cpp
   TileEmitter.cpp
   TileReductions.cpp
-  Tiling.cpp
+  TilePlan.cpp
   Variants.cpp
   WalkChoice.cpp
 

@@ -5,16 +5,16 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Tiling.h"
+#include "TilePlan.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
 
-Tiling fuse::tileColumns(const Trace &trace, const Chip &chip) {
+TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
   constexpr int64_t warps = 8;
   const TraceAxis &outer = trace.getOuterAxis();
-  // Eight wide vectors are a whole cache line. A warp's worth needs no shuffles,
-  // but leaves a quarter of the blocks.
+  // Eight wide vectors are a whole cache line. A warp's worth needs no
+  // shuffles, but leaves a quarter of the blocks.
   bool fillsChip = trace.getModel().estimate(outer.vectors) >=
                    double(Chip::warpSize * 2 * chip.multiprocessors);
   int64_t columns = clipTile(
@@ -23,7 +23,7 @@ Tiling fuse::tileColumns(const Trace &trace, const Chip &chip) {
   int64_t rowsAtOnce = warps * Chip::warpSize / columns;
   int64_t budget = std::max<int64_t>(getElementBudget(trace) / outer.width, 1);
 
-  Tiling tiling;
+  TilePlan tiling;
   tiling.tiles[&outer] = {columns};
   int64_t longest = 1;
   for (const TraceAxis *axis : getTiledAxes(trace)) {

@@ -67,8 +67,9 @@ Value Dispatcher::getSymbol(const IndexAtom *symbol) {
       return getDim(buffer, source.dim);
     if (!isOnTensors) {
       auto metadata = memref::ExtractStridedMetadataOp::create(builder, buffer);
-      return source.kind == Kind::Stride ? Value(metadata.getStrides()[source.dim])
-                                         : Value(metadata.getOffset());
+      return source.kind == Kind::Stride
+                 ? Value(metadata.getStrides()[source.dim])
+                 : Value(metadata.getOffset());
     }
     // A tensor is dense.
     Value value = constant(source.kind == Kind::Stride ? 1 : 0);
@@ -82,8 +83,9 @@ Value Dispatcher::getSymbol(const IndexAtom *symbol) {
 }
 
 Value Dispatcher::evaluate(IndexExpr expr) {
-  return materializeIndex(
-      builder, expr, [&](const IndexAtom *symbol) { return getSymbol(symbol); });
+  return materializeIndex(builder, expr, [&](const IndexAtom *symbol) {
+    return getSymbol(symbol);
+  });
 }
 
 void Dispatcher::checkRequirements() {
@@ -119,9 +121,10 @@ Value Dispatcher::test(const Condition &condition) {
     return arith::CmpIOp::create(builder, Predicate::eq,
                                  arith::RemSIOp::create(builder, value, limit),
                                  constant(0));
-  return arith::CmpIOp::create(
-      builder, condition.kind == Kind::AtLeast ? Predicate::sge : Predicate::sle,
-      value, limit);
+  return arith::CmpIOp::create(builder,
+                               condition.kind == Kind::AtLeast ? Predicate::sge
+                                                               : Predicate::sle,
+                               value, limit);
 }
 
 Value Dispatcher::countTiles(const Step &step, const TraceAxis &axis) {
@@ -133,7 +136,8 @@ Value Dispatcher::countChunks(const Step &step) {
     return constant(*chunks);
   Value chunks = constant(1);
   for (const TraceAxis *axis : getTiledAxes(*step.trace))
-    chunks = builder.createOrFold<arith::MaxSIOp>(chunks, countTiles(step, *axis));
+    chunks =
+        builder.createOrFold<arith::MaxSIOp>(chunks, countTiles(step, *axis));
   if (step.trace->getWalk().phase != Phase::Partial)
     return chunks;
   // Enough blocks for every multiprocessor to have several at a time.
@@ -154,8 +158,8 @@ SmallVector<Value> Dispatcher::run(const Step &step, Value chunks,
     scalars.push_back(builder.createOrFold<arith::IndexCastOp>(
         step.trace->getIndexType(), symbol ? getSymbol(symbol) : chunks));
   TileKernelOp kernel = step.kernel;
-  auto started = LaunchOp::create(builder, kernel.getSymName(), ValueRange(grid),
-                                  inputs, outputs, scalars);
+  auto started = LaunchOp::create(builder, kernel.getSymName(),
+                                  ValueRange(grid), inputs, outputs, scalars);
   return isOnTensors ? ValueRange(started.getResults()) : outputs;
 }
 
@@ -171,16 +175,17 @@ SmallVector<Value> Dispatcher::run(const Variant &variant, ValueRange outputs) {
   for (Type element : first.trace->getScratchTypes()) {
     auto type = MemRefType::get(ShapedType::kDynamic, element);
     written.push_back(
-        isOnTensors
-            ? Value(tensor::EmptyOp::create(builder, type.getShape(), element, size))
-            : Value(memref::AllocOp::create(builder, type, size)));
+        isOnTensors ? Value(tensor::EmptyOp::create(builder, type.getShape(),
+                                                    element, size))
+                    : Value(memref::AllocOp::create(builder, type, size)));
   }
   written = run(first, chunks, launch.getInputs(), written);
   ValueRange scratch = ValueRange(written).drop_front(outputs.size());
   SmallVector<Value> inputs = launch.getInputs();
   llvm::append_range(inputs, scratch);
-  SmallVector<Value> results = run(variant.steps.back(), chunks, inputs,
-                                   ValueRange(written).take_front(outputs.size()));
+  SmallVector<Value> results =
+      run(variant.steps.back(), chunks, inputs,
+          ValueRange(written).take_front(outputs.size()));
   if (!isOnTensors)
     for (Value buffer : scratch)
       memref::DeallocOp::create(builder, buffer);
@@ -204,14 +209,16 @@ SmallVector<Value> Dispatcher::choose(ArrayRef<Variant> variants,
   }
 
   auto branch =
-      scf::IfOp::create(builder, isOnTensors ? outputs.getTypes() : TypeRange(),
+      scf::IfOp::create(builder, isOnTensors ? TypeRange(outputs) : TypeRange(),
                         applies, /*addThenBlock=*/true, /*addElseBlock=*/true);
   for (bool isTaken : {true, false}) {
     builder.setInsertionPointToEnd(isTaken ? branch.thenBlock()
                                            : branch.elseBlock());
-    SmallVector<Value> results = isTaken ? run(variants.front(), outputs)
-                                         : choose(variants.drop_front(), outputs);
-    scf::YieldOp::create(builder, isOnTensors ? results : ValueRange());
+    SmallVector<Value> results = isTaken
+                                     ? run(variants.front(), outputs)
+                                     : choose(variants.drop_front(), outputs);
+    scf::YieldOp::create(builder,
+                         isOnTensors ? ValueRange(results) : ValueRange());
   }
   builder.setInsertionPointAfter(branch);
   return isOnTensors ? ValueRange(branch.getResults()) : outputs;

@@ -1,6 +1,6 @@
 //===- Elementwise.cpp - Schedules that spread all axes over the grid -----===//
 
-#include "Tiling.h"
+#include "TilePlan.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -18,7 +18,7 @@ static int64_t getVectorsPerThread(const Trace &trace, int64_t width) {
                                      width == 1 ? 4 : 2);
 }
 
-Tiling fuse::tileFlat(const Trace &trace, const Chip &chip) {
+TilePlan fuse::tileFlat(const Trace &trace, const Chip &chip) {
   const TraceAxis &outer = trace.getOuterAxis();
   int64_t vectors = threads * getVectorsPerThread(trace, outer.width);
   // A small tensor is better off on more multiprocessors.
@@ -30,9 +30,9 @@ Tiling fuse::tileFlat(const Trace &trace, const Chip &chip) {
 }
 
 /// Gives each inner axis `inner` vectors and the outer one the rest of `total`.
-static Tiling tileGrid(const Trace &trace, int64_t inner, int64_t total,
-                       int64_t maxWarps) {
-  Tiling tiling;
+static TilePlan tileGrid(const Trace &trace, int64_t inner, int64_t total,
+                         int64_t maxWarps) {
+  TilePlan tiling;
   int64_t widest = 1;
   for (const TraceAxis *axis : getTiledAxes(trace)) {
     tiling.tiles[axis] = {clipTile(*axis, inner)};
@@ -44,7 +44,7 @@ static Tiling tileGrid(const Trace &trace, int64_t inner, int64_t total,
   return tiling;
 }
 
-Tiling fuse::tileLines(const Trace &trace) {
+TilePlan fuse::tileLines(const Trace &trace) {
   // A thread's vectors lie in several rows, and share what the rows share.
   int64_t total =
       threads * getVectorsPerThread(trace, trace.getWalk().innerWidth);
@@ -52,7 +52,7 @@ Tiling fuse::tileLines(const Trace &trace) {
   return tileGrid(trace, total / rows, total, warps);
 }
 
-Tiling fuse::tileSquares(const Trace &trace) {
+TilePlan fuse::tileSquares(const Trace &trace) {
   const Walk &walk = trace.getWalk();
   constexpr int64_t squareWarps = 8;
   int64_t elements = squareWarps * Chip::warpSize *
@@ -61,7 +61,7 @@ Tiling fuse::tileSquares(const Trace &trace) {
   int64_t rows =
       clipTile(trace.getOuterAxis(), side / walk.outerWidth) * walk.outerWidth;
   int64_t total = elements / (walk.outerWidth * walk.innerWidth);
-  Tiling tiling = tileGrid(
+  TilePlan tiling = tileGrid(
       trace, std::max<int64_t>(elements / rows / walk.innerWidth, 1), total, 1);
   // Each access has vectors along one axis only, so it has more of them.
   int64_t widest = 1;

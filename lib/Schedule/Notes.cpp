@@ -10,9 +10,9 @@ using namespace mlir;
 using namespace mlir::fuse;
 
 static std::string describeSchedule(Schedule schedule, const Step &step) {
-  constexpr std::array names = {"flat elementwise",   "elementwise by rows",
-                                "tiled elementwise",  "row reduction",
-                                "column reduction",   "one loop to a thread"};
+  constexpr std::array names = {"flat elementwise",  "elementwise by rows",
+                                "tiled elementwise", "row reduction",
+                                "column reduction",  "one loop to a thread"};
   const Trace &trace = *step.trace;
   const Walk &walk = trace.getWalk();
   std::string text = names[static_cast<int>(schedule)];
@@ -37,11 +37,11 @@ static std::string describeConditions(KernelModel &model,
   SmallVector<std::string> parts;
   for (auto [value, kind, limit] : conditions)
     if (kind != Condition::Kind::FitsIndex)
-      parts.push_back(llvm::formatv(
-          kind == Condition::Kind::MultipleOf ? "{0} % {1} == 0"
-          : kind == Condition::Kind::AtLeast  ? "{0} >= {1}"
-                                              : "{0} <= {1}",
-          model.describe(value), limit));
+      parts.push_back(
+          llvm::formatv(kind == Condition::Kind::MultipleOf ? "{0} % {1} == 0"
+                        : kind == Condition::Kind::AtLeast  ? "{0} >= {1}"
+                                                            : "{0} <= {1}",
+                        model.describe(value), limit));
   return llvm::join(parts, ", ");
 }
 
@@ -68,10 +68,12 @@ static std::string describeBytes(const Trace &trace) {
   IndexExpr read = algebra.constant(0);
   IndexExpr written = read;
   for (auto [buffer, elements] : touched) {
-    IndexExpr &sum = buffer < model.getKernel().getInputs().size() ? read : written;
+    IndexExpr &sum =
+        buffer < model.getKernel().getInputs().size() ? read : written;
     sum = sum + elements * getStorageBytes(model.getBuffers()[buffer].element);
   }
-  return model.describe(read) + " read, " + model.describe(written) + " written";
+  return model.describe(read) + " read, " + model.describe(written) +
+         " written";
 }
 
 /// Whether `user` is computed from `source`.
@@ -121,12 +123,15 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
     note("schedule", describeSchedule(variant.schedule, step));
     note("when", describeConditions(model, variant.conditions));
     note("bytes", describeBytes(*step.trace));
-    step.kernel->setAttr("fuse.report", notes.getDictionary(source.getContext()));
+    step.kernel->setAttr("fuse.report",
+                         notes.getDictionary(source.getContext()));
 
     bool isElementwise = variant.schedule == Schedule::Flat ||
                          variant.schedule == Schedule::Lines;
     if (isAlone && isElementwise)
-      if (SmallVector<int64_t> pairs = findInPlacePairs(*step.trace); !pairs.empty())
-        step.kernel->setAttr("fuse.in_place", builder.getDenseI64ArrayAttr(pairs));
+      if (SmallVector<int64_t> pairs = findInPlacePairs(*step.trace);
+          !pairs.empty())
+        step.kernel->setAttr("fuse.in_place",
+                             builder.getDenseI64ArrayAttr(pairs));
   }
 }

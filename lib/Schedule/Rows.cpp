@@ -6,7 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Tiling.h"
+#include "TilePlan.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -16,8 +16,8 @@ static constexpr int64_t minWarps = 4;
 
 /// The vectors that one thread can hold of a row.
 static int64_t getVectorBudget(const Trace &trace) {
-  return std::max<int64_t>(
-      getElementBudget(trace) / trace.getWalk().innerWidth, 1);
+  return std::max<int64_t>(getElementBudget(trace) / trace.getWalk().innerWidth,
+                           1);
 }
 
 int64_t fuse::getMaxCapacity(const Trace &trace) {
@@ -25,9 +25,9 @@ int64_t fuse::getMaxCapacity(const Trace &trace) {
 }
 
 /// The vectors that a tile needs to hold all of `axis`, if that is known.
-static std::optional<int64_t> getResidentVectors(const Trace &trace,
-                                                 const TraceAxis &axis,
-                                                 std::optional<int64_t> capacity) {
+static std::optional<int64_t>
+getResidentVectors(const Trace &trace, const TraceAxis &axis,
+                   std::optional<int64_t> capacity) {
   if (std::optional<int64_t> vectors = axis.vectors.getConstant())
     return *axis.extent.getConstant() <= getMaxCapacity(trace)
                ? std::optional(std::max<int64_t>(*vectors, 1))
@@ -51,22 +51,24 @@ static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
       minWarps * Chip::warpSize, maxThreads);
 }
 
-Tiling fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
+TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
   SmallVector<const TraceAxis *> axes = getTiledAxes(trace);
   int64_t threadsPerRow = 1;
   for (const TraceAxis *axis : axes) {
     std::optional<int64_t> vectors = getResidentVectors(trace, *axis, capacity);
-    threadsPerRow = std::max(
-        threadsPerRow, vectors ? getThreadsPerRow(trace, *vectors) : maxThreads / 2);
+    threadsPerRow =
+        std::max(threadsPerRow,
+                 vectors ? getThreadsPerRow(trace, *vectors) : maxThreads / 2);
   }
 
-  Tiling tiling;
+  TilePlan tiling;
   int64_t longest = 1;
   for (const TraceAxis *axis : axes) {
     std::optional<int64_t> vectors = getResidentVectors(trace, *axis, capacity);
     AxisTile &tile = tiling.tiles[axis];
     if (!vectors)
-      tile = {threadsPerRow * std::clamp<int64_t>(getVectorBudget(trace) / 2, 1, 4),
+      tile = {threadsPerRow *
+                  std::clamp<int64_t>(getVectorBudget(trace) / 2, 1, 4),
               /*isLooped=*/true};
     else if (*vectors < threadsPerRow)
       tile.vectors = llvm::bit_ceil<uint64_t>(*vectors);

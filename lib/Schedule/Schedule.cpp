@@ -71,15 +71,15 @@ struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
     if (!target)
       return signalPassFailure();
 
-    llvm::MapVector<StringRef, ScheduledKernel,
-                    DenseMap<StringRef, unsigned>,
+    llvm::MapVector<StringRef, ScheduledKernel, DenseMap<StringRef, unsigned>,
                     SmallVector<std::pair<StringRef, ScheduledKernel>, 0>>
         kernels;
     for (KernelOp kernel : module.getOps<KernelOp>())
       kernels[kernel.getSymName()].kernel = kernel;
     module.walk([&](LaunchOp launch) {
       auto *found = kernels.find(launch.getKernel());
-      if (found != kernels.end() && launch->getParentOfType<ModuleOp>() == module)
+      if (found != kernels.end() &&
+          launch->getParentOfType<ModuleOp>() == module)
         found->second.launches.push_back(launch);
     });
 

@@ -14,8 +14,8 @@ TileShape TileBuilder::getShape(ArrayRef<Value> values) const {
   TileShape shape(rank, 1);
   for (Value value : values)
     if (value && !isScalar(value))
-      for (auto [size, other] : llvm::zip_equal(
-               shape, cast<TensorType>(value.getType()).getShape()))
+      for (auto [size, other] :
+           llvm::zip_equal(shape, cast<TensorType>(value.getType()).getShape()))
         size = std::max(size, other);
   return shape;
 }

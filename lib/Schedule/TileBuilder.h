@@ -37,10 +37,9 @@ public:
   /// Reduces a tile to size 1 along `dim`.
   Value reduce(vector::CombiningKind kind, Value source, unsigned dim);
   /// The same for tiles of one shape, after any accumulators.
-  SmallVector<Value> reduce(ArrayRef<Value> sources, ArrayRef<Value> accumulators,
-                            unsigned dim,
-                            function_ref<SmallVector<Value>(ValueRange, ValueRange)>
-                                buildCombiner);
+  SmallVector<Value> reduce(
+      ArrayRef<Value> sources, ArrayRef<Value> accumulators, unsigned dim,
+      function_ref<SmallVector<Value>(ValueRange, ValueRange)> buildCombiner);
 
 private:
   Value reshape(Value tile, ArrayRef<int64_t> shape);

@@ -100,8 +100,8 @@ Value TileEmitter::getParameter(const IndexAtom *symbol) {
     step.parameters.push_back(symbol);
     body.addArgument(indexType, step.kernel.getLoc());
   }
-  return body.getArguments().end()[llvm::find(step.parameters, symbol) -
-                                   step.parameters.end()];
+  return body.getArguments()
+      .end()[llvm::find(step.parameters, symbol) - step.parameters.end()];
 }
 
 Value TileEmitter::getChunkCount() {
@@ -220,7 +220,8 @@ void TileEmitter::emit(Nodes targets) {
       need(node->mask);
     }
     SmallVector<TraceNode *> sorted = llvm::to_vector(needed);
-    llvm::sort(sorted, [](TraceNode *a, TraceNode *b) { return a->id < b->id; });
+    llvm::sort(sorted,
+               [](TraceNode *a, TraceNode *b) { return a->id < b->id; });
     return sorted;
   };
 
@@ -245,7 +246,8 @@ void TileEmitter::emit(Nodes targets) {
 SmallVector<TraceNode *> TileEmitter::takeEffects(unsigned stage) {
   SmallVector<TraceNode *> ready;
   llvm::erase_if(pendingEffects, [&](TraceNode *effect) {
-    bool isReady = effect->stage < stage && findScope(*effect) == scopes.size() - 1;
+    bool isReady =
+        effect->stage < stage && findScope(*effect) == scopes.size() - 1;
     if (isReady)
       ready.push_back(effect);
     return isReady;
@@ -301,8 +303,9 @@ TileEmitter::Values TileEmitter::emitNode(TraceNode &node) {
   if (const auto *variable = node.as<traced::Variable>())
     return {emitVariable(*variable)};
   if (const auto *inBounds = node.as<traced::InBounds>())
-    return {isExact(*inBounds->axis) ? builder.constant(builder.getBoolAttr(true))
-                                     : get(node.operands[0])};
+    return {isExact(*inBounds->axis)
+                ? builder.constant(builder.getBoolAttr(true))
+                : get(node.operands[0])};
   if (const auto *result = node.as<traced::Result>())
     return {(*lookup(node.operands[0]))[result->index]};
   if (const auto *size = node.as<traced::Size>())
@@ -342,7 +345,8 @@ Value TileEmitter::emitVariable(const traced::Variable &variable) {
   if (matchPattern(first, m_Zero()))
     return steps;
   return arith::AddIOp::create(
-      builder, builder.broadcast(first, builder.getShape(steps)), steps, noWrap);
+      builder, builder.broadcast(first, builder.getShape(steps)), steps,
+      noWrap);
 }
 
 TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
@@ -368,10 +372,11 @@ TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
   // Axes by how near their neighbours are in memory. One counts as adjacent to
   // the last if it starts about where a tile of that ends.
   SmallVector<std::pair<double, const TraceAxis *>, 2> axes;
-  for (const TraceAxis *axis : {trace.getTiledAxis(node), &trace.getOuterAxis()})
+  for (const TraceAxis *axis :
+       {trace.getTiledAxis(node), &trace.getOuterAxis()})
     if (axis && node.operands[0]->variables.hasVector(*axis))
-      axes.emplace_back(axis == access.run ? 1 : measureStride(trace, node, *axis),
-                        axis);
+      axes.emplace_back(
+          axis == access.run ? 1 : measureStride(trace, node, *axis), axis);
   if (axes.size() == 2 && axes[1].first < axes[0].first && axes[1].first > 0)
     std::swap(axes[0], axes[1]);
   SmallVector<int64_t> order;
@@ -421,7 +426,8 @@ TileEmitter::Values TileEmitter::emitGuarded(const TraceNode &node,
   body->walk([&](Operation *op) {
     builder.setInsertionPoint(op);
     auto expand = [&](AffineMap affineMap, ValueRange operands) {
-      return *affine::expandAffineMap(builder, op->getLoc(), affineMap, operands);
+      return *affine::expandAffineMap(builder, op->getLoc(), affineMap,
+                                      operands);
     };
     Value replacement;
     if (auto index = dyn_cast<IndexOp>(op))
@@ -431,8 +437,8 @@ TileEmitter::Values TileEmitter::emitGuarded(const TraceNode &node,
     else if (auto read = dyn_cast<ReadOp>(op))
       replacement = memref::LoadOp::create(
           builder, getBuffer(cast<InputAttr>(read.getSource()).getPosition()),
-          expand(*read.getMap(),
-                 llvm::to_vector(llvm::concat<Value>(point, read.getSymbols()))));
+          expand(*read.getMap(), llvm::to_vector(llvm::concat<Value>(
+                                     point, read.getSymbols()))));
     if (replacement) {
       op->getResult(0).replaceAllUsesWith(replacement);
       op->erase();

@@ -85,7 +85,7 @@ private:
 
   Step &step;
   const Trace &trace;
-  const Tiling &tiling;
+  const TilePlan &tiling;
   TileBuilder builder;
   Type indexType;
   Value outerBlock, chunk;

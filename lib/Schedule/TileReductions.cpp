@@ -75,10 +75,11 @@ void TileEmitter::emitLoopedReductions(TraceNode &first) {
 
   // Reductions of one stage do not wait for each other.
   const TraceAxis &axis = *first.getReducedAxis();
-  auto members = llvm::filter_to_vector(trace.getLiveNodes(), [&](TraceNode *node) {
-    return node->getReducedAxis() == &axis && node->stage == first.stage &&
-           findScope(*node) == scope && !lookup(node);
-  });
+  auto members =
+      llvm::filter_to_vector(trace.getLiveNodes(), [&](TraceNode *node) {
+        return node->getReducedAxis() == &axis && node->stage == first.stage &&
+               findScope(*node) == scope && !lookup(node);
+      });
   SmallVector<TraceNode *> stepped;
   SmallVector<Value> starts;
   SmallVector<size_t> stateSizes;
@@ -159,7 +160,8 @@ SmallVector<Value> TileEmitter::stepReduction(TraceNode &node,
   Value total = get(node.operands[0]);
   if (axis.role == Role::Tile) {
     Value mask = getMask(node);
-    Value identity = builder.constant(getIdentity(*reduce->kind, node.getType()));
+    Value identity =
+        builder.constant(getIdentity(*reduce->kind, node.getType()));
     // A mask of whole vectors is cheaper after their lanes have met.
     if (node.mask->variables.hasLane(axis))
       total = builder.select(std::exchange(mask, nullptr), total, identity);
@@ -215,7 +217,8 @@ SmallVector<Value> TileEmitter::reduceInOrder(TraceNode &node,
     for (Operation &op : body.without_terminator())
       builder.clone(op, mapping);
     SmallVector<Value> results;
-    for (auto [i, value] : llvm::enumerate(body.getTerminator()->getOperands())) {
+    for (auto [i, value] :
+         llvm::enumerate(body.getTerminator()->getOperands())) {
       Value both = mapping.lookup(value);
       results.push_back(
           !mask ? both
@@ -224,7 +227,8 @@ SmallVector<Value> TileEmitter::reduceInOrder(TraceNode &node,
                                  left[i]));
     }
     if (mask)
-      results.push_back(arith::OrIOp::create(builder, left.back(), right.back()));
+      results.push_back(
+          arith::OrIOp::create(builder, left.back(), right.back()));
     return results;
   };
   if (axis->width > 1)

@@ -62,7 +62,7 @@ Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
     walk.phase = phase;
     walk.indexBits = indexBits;
     auto trace = std::make_unique<Trace>(model, walk);
-    Tiling tiling = tile(choice.schedule, *trace, chip, capacity);
+    TilePlan tiling = tile(choice.schedule, *trace, chip, capacity);
     variant.steps.push_back({std::move(trace), std::move(tiling)});
   }
   // Scratch buffers are small, so the first phase has the largest indices.
@@ -87,9 +87,10 @@ void Planner::add(Variant variant) {
 }
 
 void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
-  auto dynamic = llvm::filter_to_vector(
-      getTiledAxes(trace),
-      [](const TraceAxis *axis) { return !axis->extent.getConstant(); });
+  auto dynamic =
+      llvm::filter_to_vector(getTiledAxes(trace), [](const TraceAxis *axis) {
+        return !axis->extent.getConstant();
+      });
   if (dynamic.empty())
     return;
   // Unused capacity costs instructions, and each capacity costs compile time.
@@ -140,8 +141,7 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   const auto &[trace, tiling, kernel, parameters] = whole.steps.front();
   if (choice.schedule == Schedule::Rows && indexBits == 32)
     addCapacities(choice, *trace);
-  if (choice.walk.sweep == Sweep::Tile &&
-      (indexBits == 32 || variants.empty()))
+  if (choice.walk.sweep == Sweep::Tile && (indexBits == 32 || variants.empty()))
     addSplit(choice, *trace);
 
   // A dynamic axis may be far shorter than its tile.

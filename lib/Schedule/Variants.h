@@ -3,7 +3,7 @@
 #ifndef FUSE_LIB_SCHEDULE_VARIANTS_H
 #define FUSE_LIB_SCHEDULE_VARIANTS_H
 
-#include "Tiling.h"
+#include "TilePlan.h"
 
 namespace mlir::fuse {
 
@@ -24,7 +24,7 @@ struct Condition {
 /// One launch.
 struct Step {
   std::unique_ptr<Trace> trace;
-  Tiling tiling;
+  TilePlan tiling;
 
   // Set when the step is emitted.
   TileKernelOp kernel = nullptr;

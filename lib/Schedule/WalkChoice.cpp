@@ -61,8 +61,9 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
     }
   }
   sizes = symbols.takeVector();
-  llvm::sort(sizes,
-             [](const IndexAtom *a, const IndexAtom *b) { return a->id < b->id; });
+  llvm::sort(sizes, [](const IndexAtom *a, const IndexAtom *b) {
+    return a->id < b->id;
+  });
 
   for (BlockOp block : model.getKernel().getOps<BlockOp>())
     widest = std::min<int64_t>(widest, block.getWidth().value_or(widest));
@@ -71,24 +72,25 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
 }
 
 /// The share of a tile's instructions that fall outside static axes.
-static double getPaddingFactor(const Trace &trace, const Tiling &tiling) {
+static double getPaddingFactor(const Trace &trace, const TilePlan &tiling) {
   double factor = 1;
   for (const TraceAxis *axis : getTiledAxes(trace))
     if (std::optional<int64_t> vectors = axis->vectors.getConstant();
         vectors && *vectors > 0)
-      factor = std::max(
-          factor, double(llvm::alignTo(*vectors, tiling[*axis].vectors)) /
-                      double(*vectors));
+      factor = std::max(factor,
+                        double(llvm::alignTo(*vectors, tiling[*axis].vectors)) /
+                            double(*vectors));
   return factor;
 }
 
 double Chooser::price(Schedule schedule, const Walk &walk) {
   Trace trace(model, walk);
-  Tiling tiling = tile(schedule, trace, chip);
+  TilePlan tiling = tile(schedule, trace, chip);
   bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows;
-  TraceCost cost = estimateCost(trace, schedule == Schedule::Squares ? Lanes::Either
-                                       : alongInner ? Lanes::AlongInner
-                                                    : Lanes::AlongOuter);
+  TraceCost cost =
+      estimateCost(trace, schedule == Schedule::Squares ? Lanes::Either
+                          : alongInner                  ? Lanes::AlongInner
+                                                        : Lanes::AlongOuter);
   cost.instructions *= getPaddingFactor(trace, tiling);
 
   // What threads spend on handing values to each other.
@@ -176,9 +178,9 @@ void Chooser::considerElementwise(bool keepsOuter) {
   for (const Walk &walk : grids) {
     considerAlongInner(Schedule::Lines, walk);
     for (int64_t width : widths)
-      for (auto [outer, inner] : {std::pair(width, width),
-                                  std::pair(width, int64_t(1)),
-                                  std::pair(int64_t(1), width)})
+      for (auto [outer, inner] :
+           {std::pair(width, width), std::pair(width, int64_t(1)),
+            std::pair(int64_t(1), width)})
         consider(Schedule::Squares, walk, outer, inner);
   }
 }

@@ -3,7 +3,7 @@
 #ifndef FUSE_LIB_SCHEDULE_WALKCHOICE_H
 #define FUSE_LIB_SCHEDULE_WALKCHOICE_H
 
-#include "Tiling.h"
+#include "TilePlan.h"
 
 namespace mlir::fuse {
 

@@ -1,7 +1,7 @@
-//===- Tiling.h - The part of a walk that one block takes -------*- C++ -*-===//
+//===- TilePlan.h - The part of a walk that one block takes -----*- C++ -*-===//
 
-#ifndef FUSE_LIB_SCHEDULE_TILING_H
-#define FUSE_LIB_SCHEDULE_TILING_H
+#ifndef FUSE_LIB_SCHEDULE_TILEPLAN_H
+#define FUSE_LIB_SCHEDULE_TILEPLAN_H
 
 #include "fuse-mlir/Analysis/Trace.h"
 #include "fuse-mlir/Target/Chip.h"
@@ -30,7 +30,7 @@ struct AxisTile {
   bool isLooped = false;
 };
 
-struct Tiling {
+struct TilePlan {
   int64_t warps = 4;
   /// By axis. Serial and dead axes have no entry.
   SmallDenseMap<const TraceAxis *, AxisTile> tiles;
@@ -42,14 +42,14 @@ struct Tiling {
 
 /// Rows of dynamic length are held in registers if there is a `capacity`, in
 /// elements, and looped over otherwise.
-Tiling tile(Schedule schedule, const Trace &trace, const Chip &chip,
-            std::optional<int64_t> capacity = std::nullopt);
+TilePlan tile(Schedule schedule, const Trace &trace, const Chip &chip,
+              std::optional<int64_t> capacity = std::nullopt);
 
-Tiling tileFlat(const Trace &trace, const Chip &chip);
-Tiling tileLines(const Trace &trace);
-Tiling tileSquares(const Trace &trace);
-Tiling tileRows(const Trace &trace, std::optional<int64_t> capacity);
-Tiling tileColumns(const Trace &trace, const Chip &chip);
+TilePlan tileFlat(const Trace &trace, const Chip &chip);
+TilePlan tileLines(const Trace &trace);
+TilePlan tileSquares(const Trace &trace);
+TilePlan tileRows(const Trace &trace, std::optional<int64_t> capacity);
+TilePlan tileColumns(const Trace &trace, const Chip &chip);
 
 /// The live inner axes that have a place in the tile.
 SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
@@ -71,4 +71,4 @@ bool coversExactly(const TraceAxis &axis, int64_t vectors);
 
 } // namespace mlir::fuse
 
-#endif // FUSE_LIB_SCHEDULE_TILING_H
+#endif // FUSE_LIB_SCHEDULE_TILEPLAN_H

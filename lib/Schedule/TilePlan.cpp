@@ -1,14 +1,14 @@
-//===- Tiling.cpp - What all schedules size their tiles by ----------------===//
+//===- TilePlan.cpp - What all schedules size their tiles by --------------===//
 
-#include "Tiling.h"
+#include "TilePlan.h"
 
 #include "fuse-mlir/Analysis/TraceCost.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
 
-Tiling fuse::tile(Schedule schedule, const Trace &trace, const Chip &chip,
-                  std::optional<int64_t> capacity) {
+TilePlan fuse::tile(Schedule schedule, const Trace &trace, const Chip &chip,
+                    std::optional<int64_t> capacity) {
   // Partial results lie side by side in memory, whatever made them.
   if (trace.getWalk().phase == Phase::Combine)
     return tileColumns(trace, chip);
@@ -52,7 +52,8 @@ int64_t fuse::getElementBudget(const Trace &trace) {
   double words = 1;
   for (auto [points, size] : loads)
     words += size * points / most;
-  auto budget = static_cast<uint64_t>(registersForLoads / std::max(words - 1, 1.0));
+  auto budget =
+      static_cast<uint64_t>(registersForLoads / std::max(words - 1, 1.0));
   return std::clamp<int64_t>(llvm::bit_floor(budget), 4, 32);
 }
 
@@ -70,5 +71,6 @@ int64_t fuse::clipWarps(int64_t vectors, int64_t wanted) {
 bool fuse::coversExactly(const TraceAxis &axis, int64_t vectors) {
   return axis.vectors * axis.width == axis.extent &&
          axis.position == axis.vector * axis.width + axis.lane &&
-         axis.vectors.divideExactly(axis.vectors.getAlgebra().constant(vectors));
+         axis.vectors.divideExactly(
+             axis.vectors.getAlgebra().constant(vectors));
 }

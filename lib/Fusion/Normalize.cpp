@@ -1,0 +1,181 @@
+//===- Normalize.cpp - Fewer ways to say the same thing -------------------===//
+//
+// Patterns run only on the ops that need them, and nothing is folded: some of
+// upstream's folds change how values round.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Normalize.h"
+
+#include "TensorOps.h"
+#include "fuse-mlir/Dialect/KernelOps.h"
+#include "mlir/Analysis/CallGraph.h"
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/ADT/SCCIterator.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+/// Inlining doubles at each level if every function calls the next twice.
+static constexpr size_t maxInlinedOps = 1 << 22;
+
+static bool isOnTensors(Operation *op) {
+  return llvm::any_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>);
+}
+
+static bool isInsideTensorOp(Operation *op) {
+  while ((op = op->getParentOp()))
+    if (isTensorWork(op))
+      return true;
+  return false;
+}
+
+static bool isElementwiseOnTensors(Operation *op) {
+  auto select = dyn_cast<arith::SelectOp>(op);
+  if (select && select.getCondition().getType().isInteger(1))
+    return false;
+  return isa_and_present<arith::ArithDialect, math::MathDialect>(
+             op->getDialect()) &&
+         OpTrait::hasElementwiseMappableTraits(op) && isOnTensors(op);
+}
+
+static void decompose(RewriterBase &rewriter, Operation *op) {
+  rewriter.setInsertionPoint(op);
+  if (auto aggregate = dyn_cast<linalg::AggregatedOpInterface>(op)) {
+    if (auto results = aggregate.decomposeOperation(rewriter);
+        succeeded(results))
+      rewriter.replaceOp(op, *results);
+  } else if (auto pack = dyn_cast<linalg::PackOp>(op)) {
+    // What upstream cannot lower stays, and is reported with the leftovers.
+    (void)linalg::lowerPack(rewriter, pack);
+  } else if (auto unpack = dyn_cast<linalg::UnPackOp>(op)) {
+    (void)linalg::lowerUnPack(rewriter, unpack);
+  }
+}
+
+/// Turns `affine.min` and `affine.max` into `arith`.
+static void expandExtremum(RewriterBase &rewriter, Operation *op) {
+  rewriter.setInsertionPoint(op);
+  auto values = affine::expandAffineMap(
+      rewriter, op->getLoc(),
+      cast<AffineMapAttr>(op->getAttr("map")).getValue(), op->getOperands());
+  if (!values)
+    return;
+  Value result = values->front();
+  for (Value value : llvm::drop_begin(*values))
+    result =
+        isa<affine::AffineMinOp>(op)
+            ? Value(
+                  arith::MinSIOp::create(rewriter, op->getLoc(), result, value))
+            : arith::MaxSIOp::create(rewriter, op->getLoc(), result, value);
+  rewriter.replaceOp(op, result);
+}
+
+static void rewriteOps(func::FuncOp function,
+                       const FrozenRewritePatternSet &toLinalg) {
+  IRRewriter rewriter(function.getContext());
+  SmallVector<Operation *> elementwise;
+  function.walk([&](Operation *op) {
+    if (isElementwiseOnTensors(op))
+      elementwise.push_back(op);
+    else if (isa<affine::AffineMinOp, affine::AffineMaxOp>(op) &&
+             isInsideTensorOp(op))
+      expandExtremum(rewriter, op);
+    else if (isOnTensors(op))
+      decompose(rewriter, op);
+  });
+  (void)applyOpPatternsGreedily(
+      elementwise, toLinalg,
+      GreedyRewriteConfig()
+          .setStrictness(GreedyRewriteStrictness::ExistingOps)
+          .enableFolding(false)
+          .enableConstantCSE(false));
+}
+
+namespace {
+class Inliner {
+public:
+  explicit Inliner(ModuleOp module) : module(module), symbols(module) {}
+
+  /// Callees go first, so their own calls are gone by now.
+  LogicalResult inlineInto(func::FuncOp function);
+  void eraseSpentCallees();
+
+private:
+  ModuleOp module;
+  SymbolTable symbols;
+  /// For each finished function, whether it works on tensors.
+  DenseMap<Operation *, bool> finished;
+  SetVector<func::FuncOp> inlined;
+  size_t cloned = 0;
+};
+} // namespace
+
+LogicalResult Inliner::inlineInto(func::FuncOp function) {
+  WalkResult result = function.walk([&](func::CallOp call) -> WalkResult {
+    auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
+    if (!finished.contains(callee) || !callee.getBody().hasOneBlock() ||
+        !(finished[callee] || isInsideTensorOp(call)))
+      return success();
+    cloned += callee.front().getOperations().size();
+    if (cloned > maxInlinedOps)
+      return emitError(call.getLoc())
+             << "inlining calls makes more than " << maxInlinedOps << " ops";
+    IRMapping values;
+    values.map(callee.getArguments(), call.getOperands());
+    OpBuilder builder(call);
+    for (Operation &op : callee.front().without_terminator())
+      builder.clone(op, values);
+    for (auto [old, returned] : llvm::zip_equal(
+             call.getResults(), callee.front().getTerminator()->getOperands()))
+      old.replaceAllUsesWith(values.lookup(returned));
+    call.erase();
+    inlined.insert(callee);
+    return success();
+  });
+  finished[function] =
+      function
+          .walk([](Operation *op) {
+            return isTensorWork(op) || isa<LaunchOp>(op) ||
+                           isElementwiseOnTensors(op) ||
+                           isa<linalg::AggregatedOpInterface>(op)
+                       ? WalkResult::interrupt()
+                       : WalkResult::advance();
+          })
+          .wasInterrupted();
+  return failure(result.wasInterrupted());
+}
+
+void Inliner::eraseSpentCallees() {
+  SymbolTableCollection tables;
+  SymbolUserMap users(tables, module);
+  for (func::FuncOp callee : inlined)
+    if (callee.isPrivate() && users.useEmpty(callee))
+      callee.erase();
+}
+
+LogicalResult fuse::normalize(ModuleOp module) {
+  Inliner inliner(module);
+  const CallGraph calls(module);
+  for (auto cycle = llvm::scc_begin(&calls); !cycle.isAtEnd(); ++cycle) {
+    if (cycle.hasCycle() || cycle->front()->isExternal())
+      continue;
+    auto function = dyn_cast<func::FuncOp>(
+        cycle->front()->getCallableRegion()->getParentOp());
+    if (function && function->getParentOp() == module &&
+        failed(inliner.inlineInto(function)))
+      return failure();
+  }
+  inliner.eraseSpentCallees();
+
+  RewritePatternSet patterns(module.getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  FrozenRewritePatternSet toLinalg(std::move(patterns));
+  for (func::FuncOp function : module.getOps<func::FuncOp>())
+    rewriteOps(function, toLinalg);
+  return success();
+}

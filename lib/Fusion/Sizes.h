@@ -1,0 +1,58 @@
+//===- Sizes.h - The shapes of a function's tensors, as symbols -*- C++ -*-===//
+
+#ifndef FUSE_LIB_FUSION_SIZES_H
+#define FUSE_LIB_FUSION_SIZES_H
+
+#include "fuse-mlir/Analysis/IndexExpr.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace mlir::fuse {
+
+/// Gives each tensor a shape in terms of values that the host has before any
+/// kernel runs. Those shapes hold everywhere. What holds only after some
+/// assertion, or in one branch, is kept apart as equations.
+class Sizes {
+public:
+  IndexAlgebra &getAlgebra() { return algebra; }
+
+  /// Follows host arithmetic and assertions. Ops must come in program order.
+  void visitHostOp(Operation *op, IndexEquations &known);
+  /// Finds the shapes of the results. Where `op` takes two sizes to be equal
+  /// and that is not known yet, this puts an assertion before it.
+  void visitTensorOp(Operation *op, IndexEquations &known);
+
+  IndexList getShape(Value value);
+  /// An integer in terms of sizes, or null if it is not a function of sizes.
+  IndexExpr getIndex(Value value) const { return indices.lookup(value); }
+  IndexList getLoopExtents(linalg::LinalgOp op);
+
+  /// Computes `expr` on the host.
+  Value materialize(ImplicitLocOpBuilder &builder, IndexExpr expr);
+
+private:
+  /// A dimension of a tensor, or the integer itself.
+  struct Origin {
+    Value value;
+    int64_t dim;
+  };
+  IndexExpr addSymbol(Origin origin);
+  IndexExpr getSize(OpFoldResult size);
+  IndexList getSizes(ArrayRef<OpFoldResult> sizes);
+  IndexList inferShape(OpResult result, IndexEquations &known);
+  void require(Operation *op, IndexExpr lhs, IndexExpr rhs,
+               IndexEquations &known);
+
+  IndexAlgebra algebra;
+  DenseMap<Value, IndexList> shapes;
+  DenseMap<Value, IndexExpr> indices;
+  /// Integers that are known not to be negative only where they are sizes.
+  DenseMap<Value, IndexExpr> opaqueSizes;
+  DenseMap<const IndexAtom *, Origin> origins;
+};
+
+/// The integers that decide the shapes of the results of `op`.
+SmallVector<Value> getShapeOperands(Operation *op);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_FUSION_SIZES_H

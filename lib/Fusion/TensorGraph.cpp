@@ -1,0 +1,271 @@
+//===- TensorGraph.cpp - Which values a kernel might store ----------------===//
+
+#include "TensorGraph.h"
+
+#include "TensorOps.h"
+#include "fuse-mlir/Dialect/KernelOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+/// Past these, an expression is cut in two so that kernels stay in bounds.
+static constexpr size_t maxRecipeOps = 200;
+static constexpr size_t maxRecipeReads = 32;
+
+//===----------------------------------------------------------------------===//
+// Segments
+//===----------------------------------------------------------------------===//
+
+bool TensorGraph::isDeviceOp(Operation *op) const {
+  if (isTensorWork(op))
+    return true;
+  // Scalars that were read from tensors stay on the device.
+  return isScalarWork(op) && llvm::any_of(getUsedValues(op), [&](Value used) {
+           return isComputed(used) || isa<TensorType>(used.getType());
+         });
+}
+
+LogicalResult TensorGraph::addDeviceOp(Operation *op, Segment &segment) {
+  if (failed(verifyBody(op)))
+    return failure();
+  sizes.visitTensorOp(op, segment.known);
+  segment.ops.push_back(op);
+  segmentOf[op] = &segment;
+  return success();
+}
+
+static LogicalResult refuseShape(Operation *op, Value size) {
+  InFlightDiagnostic error = emitError(op->getLoc())
+                             << "cannot compile '" << op->getName()
+                             << "': its shape depends on data";
+  error.attachNote(size.getLoc())
+      << "this value is on the device, but all memory is planned before the "
+         "first launch; pass the size as a scalar argument";
+  return error;
+}
+
+static bool hasSideEffects(Operation *op) {
+  return !isa<cf::AssertOp>(op) && !isMemoryEffectFree(op);
+}
+
+LogicalResult TensorGraph::scan(Block &block, IndexEquations known) {
+  Segment *open = nullptr;
+  auto getKnown = [&]() -> IndexEquations & {
+    return open ? open->known : known;
+  };
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    for (Value size : getShapeOperands(&op))
+      if (isComputed(size) || isa<TensorType>(size.getType()))
+        return refuseShape(&op, size);
+    if (isDeviceOp(&op)) {
+      if (!open)
+        open = &segments.emplace_back(Segment{nullptr, known, {}, {}});
+      if (failed(addDeviceOp(&op, *open)))
+        return failure();
+      continue;
+    }
+
+    sizes.visitHostOp(&op, getKnown());
+    auto dim = dyn_cast<tensor::DimOp>(op);
+    if (dim && sizes.getIndex(dim) && isComputed(dim.getSource())) {
+      ImplicitLocOpBuilder builder(dim.getLoc(), dim);
+      dim.replaceAllUsesWith(sizes.materialize(builder, sizes.getIndex(dim)));
+      continue;
+    }
+
+    bool isOurs = isa<scf::IfOp, scf::ForOp>(op);
+    bool needsResults = false;
+    op.walk([&](Operation *nested) {
+      for (Value operand : nested->getOperands()) {
+        if (!isComputed(operand))
+          continue;
+        needsResults |= segmentOf[operand.getDefiningOp()] == open;
+        usage[operand].byHost |= nested == &op || !isOurs;
+      }
+    });
+    if (open && (needsResults || hasSideEffects(&op) || &op == &block.back())) {
+      open->end = &op;
+      known = std::exchange(open, nullptr)->known;
+    }
+    for (Region &region : op.getRegions())
+      if (isOurs && !region.empty() && failed(scan(region.front(), getKnown())))
+        return failure();
+  }
+  return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Usage
+//===----------------------------------------------------------------------===//
+
+/// The values whose elements those of `result` are computed from.
+static SetVector<Value> getSources(OpResult result) {
+  Operation *op = result.getOwner();
+  if (isa<linalg::LinalgOp>(op))
+    return Accumulation(result).getSources();
+  SetVector<Value> sources = getUsedValues(op);
+  if (auto reshape = dyn_cast<tensor::ReshapeOp>(op))
+    sources.remove(reshape.getShape());
+  return sources;
+}
+
+static bool takesLoop(OpResult result) {
+  return isa<linalg::LinalgOp>(result.getOwner()) &&
+         !Accumulation(result).freeLoops.empty();
+}
+
+double TensorGraph::estimateElements(Value value, const Segment &segment) {
+  return estimateSize(
+      segment.known.resolve(sizes.getAlgebra().product(sizes.getShape(value))));
+}
+
+void TensorGraph::findUsage(OpResult result) {
+  Operation *op = result.getOwner();
+  const Segment &segment = *segmentOf[op];
+  Usage own = usage.lookup(result);
+  if (!own.byHost && own.readers == 0)
+    return;
+  bool reduces = takesLoop(result);
+  bool passesOn = isReshape(op) || (isFree(op) && !own.byHost && !reduces);
+  double points = 0;
+  if (reduces)
+    points = estimateSize(segment.known.resolve(sizes.getAlgebra().product(
+        sizes.getLoopExtents(cast<linalg::LinalgOp>(op)))));
+
+  for (Value source : getSources(result)) {
+    if (!isComputed(source))
+      continue;
+    Usage &used = usage[source];
+    used.readers += passesOn ? own.readers : 1;
+    used.readers = std::min(used.readers, 2U);
+    used.byHost |= isReshape(op) && own.byHost;
+    used.fromAfar |= segmentOf[source.getDefiningOp()] != &segment ||
+                     (isFree(op) && own.fromAfar);
+    used.repeatedly |= passesOn
+                           ? own.repeatedly
+                           : points > 2 * estimateElements(source, segment);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Nodes
+//===----------------------------------------------------------------------===//
+
+TensorGraph::Recipe TensorGraph::getRecipe(OpResult result) {
+  Recipe recipe;
+  for (Value source : getSources(result)) {
+    if (auto inner = recipes.find(source); inner != recipes.end()) {
+      recipe.reads.insert_range(inner->second.reads);
+      recipe.ops += inner->second.ops;
+    } else if (isComputed(source) ||
+               (isa<TensorType>(source.getType()) && !getSplat(source) &&
+                !source.getDefiningOp<tensor::EmptyOp>())) {
+      recipe.reads.insert(source);
+    }
+  }
+  return recipe;
+}
+
+bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
+  Operation *op = result.getOwner();
+  Usage own = usage.lookup(result);
+  if ((own.byHost && !isReshape(op)) || takesLoop(result) ||
+      recipe.ops > maxRecipeOps || recipe.reads.size() > maxRecipeReads)
+    return true;
+  if (isFree(op) || recipe.reads.empty())
+    return false;
+  const Segment &segment = *segmentOf[op];
+  double elements = estimateElements(result, segment);
+  if (own.fromAfar || (own.repeatedly && elements > 1))
+    return true;
+
+  // Computing a value twice is cheaper than storing it, unless that reads more.
+  auto getBytes = [](Value value) {
+    return double(getStorageBytes(getTensorType(value).getElementType()));
+  };
+  double read = 0;
+  for (Value value : recipe.reads)
+    read +=
+        getBytes(value) * std::min(elements, estimateElements(value, segment));
+  constexpr double slack = 1.25;
+  constexpr double negligibleBytes = 1024;
+  return own.readers > 1 &&
+         read > slack * elements * getBytes(result) + negligibleBytes;
+}
+
+/// Whether `result` is inserted into memory that may be overwritten.
+bool TensorGraph::isUpdate(OpResult result) const {
+  auto insert = result.getDefiningOp<tensor::InsertSliceOp>();
+  auto dest = insert ? dyn_cast<BlockArgument>(insert.getDest()) : nullptr;
+  if (!dest || !isUsedByHost(result))
+    return false;
+  auto function = dyn_cast<func::FuncOp>(dest.getOwner()->getParentOp());
+  return !function || function.getArgAttr(dest.getArgNumber(), "fuse.donate");
+}
+
+LogicalResult TensorGraph::placeNodes(Operation *op, Segment &segment) {
+  auto isLive = [&](Value result) {
+    return isUsedByHost(result) || usage.lookup(result).readers != 0;
+  };
+  auto results = llvm::filter_to_vector(op->getResults(), isLive);
+  // An argmax's index needs its maximum, so the index goes first and takes it.
+  if (isa<linalg::LinalgOp>(op))
+    llvm::stable_sort(results, [](OpResult a, OpResult b) {
+      return Accumulation(a).slots.size() > Accumulation(b).slots.size();
+    });
+
+  for (OpResult result : results) {
+    if (nodeOf.contains(result))
+      continue;
+    if (isa<linalg::LinalgOp>(op) && failed(Accumulation(result).verify()))
+      return failure();
+    Recipe recipe = getRecipe(result);
+    if (!deservesNode(result, recipe)) {
+      recipes[result] = std::move(recipe);
+      continue;
+    }
+
+    Node &node = nodes.emplace_back(
+        Node{nodes.size(),
+             isUpdate(result) ? Node::Kind::Update : Node::Kind::Elementwise,
+             {result},
+             std::nullopt,
+             std::move(recipe.reads)});
+    if (takesLoop(result)) {
+      Accumulation accumulation(result);
+      node.combiner = findCombiner(accumulation);
+      node.kind = node.combiner ? Node::Kind::Reduction : Node::Kind::Loop;
+      for (unsigned slot : llvm::drop_begin(accumulation.slots))
+        if (OpResult other = op->getResult(slot);
+            node.combiner && isLive(other) && !nodeOf.contains(other))
+          node.values.push_back(other);
+    }
+    for (Value value : node.values)
+      nodeOf[value] = &node;
+    for (Value read : node.reads)
+      readers[read].push_back(&node);
+    segment.nodes.push_back(&node);
+  }
+  return success();
+}
+
+LogicalResult TensorGraph::build(func::FuncOp function) {
+  // A function with branches between blocks is not ours.
+  if (!function.getBody().hasOneBlock())
+    return success();
+  if (failed(scan(function.front(), {})))
+    return failure();
+  for (Segment &segment : llvm::reverse(segments))
+    for (Operation *op : llvm::reverse(segment.ops))
+      for (OpResult result : op->getResults())
+        findUsage(result);
+  for (Segment &segment : segments)
+    for (Operation *op : segment.ops)
+      if (failed(placeNodes(op, segment)))
+        return failure();
+  recipes.clear();
+  return success();
+}

@@ -1,0 +1,106 @@
+//===- TensorGraph.h - Which values a kernel might store --------*- C++ -*-===//
+//
+// Most tensors never need to exist: any element can be computed where it is
+// read, through views and elementwise ops alike. The others are *nodes*: what
+// the host uses, reductions, and what would be dear to compute twice. Fusion
+// then only has to decide which nodes share a kernel.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_LIB_FUSION_TENSORGRAPH_H
+#define FUSE_LIB_FUSION_TENSORGRAPH_H
+
+#include "Combiner.h"
+#include "Sizes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace mlir::fuse {
+
+struct Node {
+  enum class Kind {
+    /// Each element is computed on its own, and may be computed again.
+    Elementwise,
+    /// A reduction with a combiner.
+    Reduction,
+    /// Each element takes a loop that runs in order.
+    Loop,
+    /// An insertion that writes only its slice, into the destination's memory.
+    Update,
+  };
+
+  /// The place in program order.
+  size_t position;
+  Kind kind;
+  /// Results of one op. There are several only if they are reduced together,
+  /// and then the first has them all among the slots of its accumulation.
+  SmallVector<OpResult, 1> values;
+  std::optional<Combiner> combiner;
+  /// The stored tensors, and the values of other nodes, that it reads.
+  SetVector<Value> reads;
+};
+
+/// A stretch of one block in which the host needs no result of a kernel.
+struct Segment {
+  /// The op before which the launches go.
+  Operation *end = nullptr;
+  IndexEquations known;
+  SmallVector<Operation *> ops;
+  SmallVector<Node *> nodes;
+};
+
+class TensorGraph {
+public:
+  /// Adds size arithmetic and assertions to `function`.
+  LogicalResult build(func::FuncOp function);
+
+  Sizes &getSizes() { return sizes; }
+  /// Each comes after all those whose values it uses.
+  const std::deque<Segment> &getSegments() const { return segments; }
+
+  /// Whether `value` is computed on the device.
+  bool isComputed(Value value) const {
+    return segmentOf.contains(value.getDefiningOp());
+  }
+  const Node *getNode(Value value) const { return nodeOf.lookup(value); }
+  bool isUsedByHost(Value value) const { return usage.lookup(value).byHost; }
+  ArrayRef<const Node *> getReaders(Value value) { return readers[value]; }
+
+private:
+  struct Usage {
+    bool byHost = false;
+    /// By an op of another segment.
+    bool fromAfar = false;
+    /// By a reduction that reads each element many times.
+    bool repeatedly = false;
+    /// The ops that need the elements, not counting free ones in between.
+    unsigned readers = 0;
+  };
+  /// What it takes to compute an element of a value that is not a node.
+  struct Recipe {
+    SetVector<Value> reads;
+    size_t ops = 1;
+  };
+
+  LogicalResult scan(Block &block, IndexEquations known);
+  LogicalResult addDeviceOp(Operation *op, Segment &segment);
+  bool isDeviceOp(Operation *op) const;
+  void findUsage(OpResult result);
+  Recipe getRecipe(OpResult result);
+  bool deservesNode(OpResult result, const Recipe &recipe);
+  bool isUpdate(OpResult result) const;
+  LogicalResult placeNodes(Operation *op, Segment &segment);
+  double estimateElements(Value value, const Segment &segment);
+
+  Sizes sizes;
+  std::deque<Segment> segments;
+  std::deque<Node> nodes;
+  DenseMap<Operation *, Segment *> segmentOf;
+  DenseMap<Value, Usage> usage;
+  DenseMap<Value, Recipe> recipes;
+  DenseMap<Value, const Node *> nodeOf;
+  DenseMap<Value, SmallVector<const Node *, 2>> readers;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_FUSION_TENSORGRAPH_H

@@ -1,0 +1,140 @@
+//===- TensorOps.cpp - The ops that can go into a kernel ------------------===//
+
+#include "TensorOps.h"
+
+#include "fuse-mlir/Dialect/KernelOps.h"
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+static bool fitsDevice(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor ? !tensor.getEncoding() && tensor.getRank() <= maxRank &&
+                      isStorableType(tensor.getElementType())
+                : isStorableType(type);
+}
+
+bool fuse::isTensorWork(Operation *op) {
+  return isa<linalg::LinalgOp, tensor::CastOp, tensor::CollapseShapeOp,
+             tensor::ConcatOp, tensor::ExpandShapeOp, tensor::ExtractOp,
+             tensor::ExtractSliceOp, tensor::FromElementsOp, tensor::GenerateOp,
+             tensor::InsertOp, tensor::InsertSliceOp, tensor::PadOp,
+             tensor::ReshapeOp, tensor::SplatOp>(op) &&
+         op->getNumResults() != 0 &&
+         llvm::all_of(op->getOperandTypes(), fitsDevice) &&
+         llvm::all_of(op->getResultTypes(), fitsDevice);
+}
+
+bool fuse::isReshape(Operation *op) {
+  return isa<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp>(
+      op);
+}
+
+bool fuse::isFree(Operation *op) {
+  if (isa<tensor::ConcatOp, tensor::InsertOp, tensor::InsertSliceOp,
+          tensor::GenerateOp>(op))
+    return false;
+  auto nest = dyn_cast<linalg::LinalgOp>(op);
+  return !nest || llvm::hasSingleElement(*nest.getBlock()) ||
+         isa<linalg::FillOp>(op);
+}
+
+static bool isScalarOp(Operation *op) {
+  auto isScalar = [](Type type) { return isStorableType(type); };
+  return (isa_and_present<arith::ArithDialect, math::MathDialect>(
+              op->getDialect()) ||
+          isa<affine::AffineApplyOp, scf::IfOp, scf::ForOp, scf::WhileOp,
+              scf::ConditionOp, scf::YieldOp>(op)) &&
+         llvm::all_of(op->getOperandTypes(), isScalar) &&
+         llvm::all_of(op->getResultTypes(), isScalar);
+}
+
+static bool readsTensor(Operation *op) {
+  auto dim = dyn_cast<tensor::DimOp>(op);
+  return dim ? dim.getConstantIndex() && fitsDevice(dim.getSource().getType())
+             : isa<tensor::ExtractOp>(op) && isTensorWork(op);
+}
+
+bool fuse::isScalarWork(Operation *op) {
+  return op->getNumResults() != 0 && isScalarOp(op) &&
+         !op->walk([](Operation *nested) {
+              return WalkResult(
+                  success(isScalarOp(nested) || readsTensor(nested)));
+            }).wasInterrupted();
+}
+
+LogicalResult fuse::verifyBody(Operation *op) {
+  WalkResult result = op->walk([&](Operation *nested) -> WalkResult {
+    if (nested == op || isScalarOp(nested) || readsTensor(nested) ||
+        isa<cf::AssertOp, linalg::IndexOp, linalg::YieldOp, tensor::YieldOp>(
+            nested))
+      return success();
+    InFlightDiagnostic error = emitError(nested->getLoc())
+                               << "cannot compile '" << nested->getName()
+                               << "' inside '" << op->getName() << "'";
+    error.attachNote()
+        << "a kernel can hold arith, math, affine.apply, scf.if, scf.for, "
+           "scf.while, cf.assert and tensor.extract, on scalars of f64, f32, "
+           "f16, bf16, index, i64, i32, i16, i8 and i1";
+    return error;
+  });
+  return failure(result.wasInterrupted());
+}
+
+RankedTensorType fuse::getTensorType(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  return type ? type : RankedTensorType::get({}, value.getType());
+}
+
+TypedAttr fuse::getSplat(Value value) {
+  Type element = getTensorType(value).getElementType();
+  while (Operation *op = value.getDefiningOp()) {
+    if (!isReshape(op) && !isa<linalg::FillOp, tensor::SplatOp>(op))
+      break;
+    value = op->getOperand(0);
+  }
+  Attribute constant;
+  if (!matchPattern(value, m_Constant(&constant)))
+    return {};
+  if (auto splat = dyn_cast<SplatElementsAttr>(constant))
+    constant = splat.getSplatValue<Attribute>();
+  auto typed = dyn_cast<TypedAttr>(constant);
+  return isa<FloatAttr, IntegerAttr>(constant) && typed.getType() == element
+             ? typed
+             : TypedAttr();
+}
+
+SetVector<Value> fuse::getUsedValues(Operation *op) {
+  SetVector<Value> used;
+  op->walk([&](Operation *nested) {
+    if (isa<tensor::DimOp>(nested))
+      return;
+    for (Value operand : nested->getOperands())
+      if (!op->isAncestor(operand.getParentRegion()->getParentOp()))
+        used.insert(operand);
+  });
+  return used;
+}
+
+Slice::Slice(Block &body, ValueRange roots) {
+  SetVector<Value> needed(roots.begin(), roots.end());
+  for (Operation &op : llvm::reverse(body.without_terminator())) {
+    if (isMemoryEffectFree(&op) &&
+        llvm::none_of(op.getResults(),
+                      [&](Value result) { return needed.contains(result); }))
+      continue;
+    ops.push_back(&op);
+    needed.insert_range(getUsedValues(&op));
+  }
+  std::ranges::reverse(ops);
+  for (Value value : needed)
+    if (isa<BlockArgument>(value) || value.getParentBlock() != &body)
+      inputs.insert(value);
+}
