@@ -33,7 +33,7 @@ struct AxisTile {
 struct TilePlan {
   int64_t warps = 4;
   /// By axis. Serial and dead axes have no entry.
-  SmallDenseMap<const TraceAxis *, AxisTile> tiles;
+  llvm::SmallDenseMap<const TraceAxis *, AxisTile> tiles;
 
   AxisTile operator[](const TraceAxis &axis) const {
     return tiles.lookup(&axis);
