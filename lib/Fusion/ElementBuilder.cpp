@@ -123,7 +123,8 @@ Value ElementBuilder::materialize(IndexExpr expr) {
     if (Value data = dataValues.lookup(expr.getAtom()))
       return data;
     if (auto *found = llvm::find(coordinates, expr); found != coordinates.end())
-      return IndexOp::create(builder, found - coordinates.begin());
+      return IndexOp::create(builder, builder.getIndexType(),
+                             found - coordinates.begin());
     SmallVector<Value> operands;
     AffineExpr result =
         toAffineExpr(expr, builder.getContext(), [&](const IndexAtom *symbol) {

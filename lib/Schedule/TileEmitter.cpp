@@ -8,6 +8,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -62,7 +63,7 @@ void TileEmitter::emitKernel() {
   TileKernelOp::ensureTerminator(step.kernel.getRegion(), builder,
                                  source.getLoc());
   Block &body = step.kernel.getRegion().front();
-  scopes.push_back({nullptr, nullptr, body.getTerminator(), {}});
+  scopes.push_back({nullptr, nullptr, body.getTerminator()});
 
   moveTo(0, source.getLoc());
   outerBlock = arith::IndexCastUIOp::create(

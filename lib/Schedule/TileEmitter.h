@@ -37,7 +37,7 @@ private:
     Value position;
     /// New ops go before this one.
     Operation *cursor;
-    DenseMap<TraceNode *, Values> values;
+    DenseMap<TraceNode *, Values> values = DenseMap<TraceNode *, Values>();
   };
 
   // TileEmitter.cpp

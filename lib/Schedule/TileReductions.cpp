@@ -59,7 +59,7 @@ TileEmitter::emitLoop(const TraceAxis &axis, ArrayRef<Value> starts,
   // What the body hoists goes before the loop.
   Operation *cursor = std::exchange(scopes[parent].cursor, loop);
   Operation *yield = loop.getBody()->getTerminator();
-  scopes.push_back({&axis, loop.getInductionVar(), yield, {}});
+  scopes.push_back({&axis, loop.getInductionVar(), yield});
   yield->setOperands(body(loop.getRegionIterArgs()));
   scopes.pop_back();
   scopes[parent].cursor = cursor;
