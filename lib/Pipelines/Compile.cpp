@@ -101,6 +101,8 @@ static llvm::Error link(StringRef code, const ConstantPool &pool,
     return scratch.takeError();
   std::string codeFile = scratch->getFile("host.o");
   std::string poolFile = scratch->getFile("constants.o");
+  if (options.onTemporaryFile)
+    options.onTemporaryFile(poolFile);
   if (llvm::Error error = writeFile(codeFile, code))
     return error;
   if (llvm::Error error = writeFile(
@@ -139,9 +141,12 @@ static llvm::Error writeOutputs(llvm::Module &host, const ConstantPool &pool,
   if (options.onProgress)
     options.onProgress("linking");
   PendingFile binary(options.output), header(getHeaderPath(options.output));
-  for (PendingFile *file : {&binary, &header})
+  for (PendingFile *file : {&binary, &header}) {
     if (llvm::Error error = file->create())
       return error;
+    if (options.onTemporaryFile)
+      options.onTemporaryFile(file->getDraft());
+  }
   if (llvm::Error error = link(*code, pool, binary.getDraft(), options))
     return error;
   if (llvm::Error error = writeFile(header.getDraft(), [&](raw_ostream &out) {

@@ -89,6 +89,15 @@ static std::optional<size_t> findExcessiveNesting(StringRef text) {
   return std::nullopt;
 }
 
+/// MLIR counts lines by '\n' alone, so all would be on the first.
+static std::unique_ptr<MemoryBuffer>
+replaceCarriageReturns(const MemoryBuffer &buffer) {
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      buffer.getBufferSize(), buffer.getBufferIdentifier());
+  llvm::replace_copy(buffer.getBuffer(), copy->getBufferStart(), '\r', '\n');
+  return copy;
+}
+
 llvm::Expected<std::unique_ptr<MemoryBuffer>> fuse::openSource(StringRef path) {
   // Bytecode's constants are used where they lie, and may ask for alignment.
   auto file = MemoryBuffer::getFileOrSTDIN(path, /*IsText=*/false,
@@ -103,11 +112,17 @@ llvm::Expected<std::unique_ptr<MemoryBuffer>> fuse::openSource(StringRef path) {
   if (buffer->getBuffer().starts_with(byteOrderMark))
     buffer =
         std::make_unique<BufferTail>(std::move(buffer), byteOrderMark.size());
+  if (!buffer->getBuffer().contains('\n') && buffer->getBuffer().contains('\r'))
+    buffer = replaceCarriageReturns(*buffer);
 
   StringRef text = buffer->getBuffer(), name = buffer->getBufferIdentifier();
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     return llvm::createStringError(
         name + ":1:1: error: the file is UTF-16; save it as UTF-8");
+  if (text.starts_with("\x1F\x8B") || text.starts_with("PK\x03\x04") ||
+      text.starts_with("\x28\xB5\x2F\xFD"))
+    return llvm::createStringError(
+        name + ":1:1: error: the file is compressed; unpack it first");
   std::jthread sweeper = keepPagesOut(*buffer);
   if (std::optional<size_t> position = findExcessiveNesting(text)) {
     StringRef before = text.take_front(*position);

@@ -1,9 +1,11 @@
 """fuse-compile as a command: its inputs, its outputs, and how it fails."""
 
+import gzip
 import os
 import pty
 import re
 import select
+import signal
 import subprocess
 from pathlib import Path
 
@@ -76,6 +78,20 @@ def make_toolkit(folder: Path, ptxas: str, libdevice: bool = True) -> str:
         ("\0\1\2\xff", r"in\.mlir:1:\d: error: "),
         ("ML\xefR\x7f", "error: "),
         ("\xff\xfef\0", "UTF-16"),
+        (gzip.compress(SOURCE.encode(), mtime=0).decode("latin-1"), "the file is compressed"),
+        (SOURCE.replace("\n", "\r").replace("empty()", "empty(%c1)"), r"in\.mlir:10:8: error: "),
+        (
+            "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {\n"
+            "  %y = tosa.abs %x : (tensor<4xf32>) -> tensor<4xf32>\n"
+            "  return %y : tensor<4xf32> }",
+            r"(?s):2:8: error: cannot compile 'tosa\.abs'.*lower the dialect 'tosa' to linalg",
+        ),
+        (
+            "func.func @f(%x: memref<4xf32>) {\n"
+            "  linalg.abs ins(%x : memref<4xf32>) outs(%x : memref<4xf32>)\n"
+            "  return }",
+            r"(?s):2:3: error: cannot compile 'linalg\.abs'.*must be on tensors",
+        ),
         ("\n#a = " + "[" * 100_000, r"in\.mlir:2:262: error: brackets are nested more than 256"),
         ("!a = " + "tuple<" * 100_000, "brackets are nested"),
         ('func.func @main() {\n  "other.op"() : () -> ()\n  return\n}', r":2:3: .*'other\.op'"),
@@ -96,7 +112,7 @@ def make_toolkit(folder: Path, ptxas: str, libdevice: bool = True) -> str:
             r"the resource 'w' has 4 bytes, but 'tensor<4xf32>' takes 16",
         ),
     ],
-    ids=lambda value: value[:20],
+    ids=lambda value: re.sub(r"\W+", " ", value)[:20],
 )
 def test_bad_source(source, refuse, text, message):
     source.write_bytes(text.encode("latin-1"))
@@ -182,20 +198,35 @@ def test_failing_linker(source, refuse, tmp_path):
     assert "No space left on device" in refuse(source, env={"PATH": str(tmp_path)})
 
 
-@pytest.mark.parametrize("form", ["crlf", "bom", "bytecode", "stdin"])
+@pytest.mark.parametrize("name", ["INT", "TERM"])
+def test_a_signal_leaves_no_partial_output(source, tmp_path, name):
+    linker = tmp_path / "ld"
+    linker.write_text(f'#!/bin/sh\necho half > "$3"; kill -{name} $PPID\n')
+    linker.chmod(0o755)
+    (out := tmp_path / "out").mkdir()
+    command = [BUILD_DIR / "bin" / "fuse-compile", source, "-o", out / "a.so"]
+    env = {"PATH": str(tmp_path), "TMPDIR": str(tmp_path), "CUDA_HOME": str(cuda_home())}
+    # A shell has its background jobs ignore SIGINT.
+    done = subprocess.run(
+        command, env=env, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    assert done.returncode == -signal.Signals[f"SIG{name}"]
+    assert not list(out.iterdir()) and not list(tmp_path.rglob("constants.o"))
+
+
+@pytest.mark.parametrize("form", ["crlf", "cr", "bom", "bytecode", "stdin"])
 def test_forms_of_input(source, tmp_path, form):
     brackets = f'// {"(" * 300}\n#text = "\\"{"[" * 300}\\\\"\n'
     if form == "bytecode":
         run_tool("fuse-opt", source, "--emit-bytecode", "-o", source := tmp_path / "in.mlirbc")
     else:
-        text = brackets + SOURCE
-        source.write_bytes(
-            ("\ufeff" + text if form == "bom" else text.replace("\n", "\r\n")).encode()
-        )
+        text = (brackets + SOURCE).replace("\n", {"crlf": "\r\n", "cr": "\r"}.get(form, "\n"))
+        source.write_bytes(text.encode("utf-8-sig" if form == "bom" else "utf-8"))
         run_tool("fuse-opt", source)
     library = tmp_path / 'it\'s a "model".so'
     run_tool("fuse-compile", "-" if form == "stdin" else source, "-o", library, stdin=SOURCE)
     assert_close(Program(library, "sm_80").run(ANGLES).result, np.sin(ANGLES))
+    assert form == "bytecode" or "%angles" in library.with_suffix(".h").read_text()
 
 
 def test_the_same_input_gives_the_same_bytes(source, tmp_path):

@@ -8,6 +8,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/Signals.h"
 
 using namespace mlir;
 namespace cl = llvm::cl;
@@ -59,6 +60,9 @@ static fuse::CompileOptions getOptions(const CommandLine &flags) {
   options.pipeline.cudaHome = flags.cudaHome;
   options.pipeline.saveTemps = flags.saveTemps;
   options.output = flags.output;
+  options.onTemporaryFile = [](StringRef path) {
+    llvm::sys::RemoveFileOnSignal(path);
+  };
   return options;
 }
 

@@ -20,6 +20,9 @@ struct CompileOptions {
   raw_ostream *report = nullptr;
   /// Hears what the compiler is about to do, from one thread at a time.
   std::function<void(StringRef)> onProgress;
+  /// Hears of each unfinished file that may grow large, so that a program can
+  /// remove it when a signal ends it.
+  std::function<void(StringRef)> onTemporaryFile;
 };
 
 /// Compiles every public function of `module`, which is used up. A failure goes

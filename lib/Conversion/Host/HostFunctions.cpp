@@ -112,6 +112,12 @@ static LogicalResult verifyOp(Operation *op, bool standalone) {
             "assertion outside a kernel may depend on data";
   else if (isa<func::CallOp>(op))
     note << "only a function with a body of one block can be called";
+  else if (isIn(op, {"linalg"}) && touches(op, llvm::IsaPred<MemRefType>))
+    note << "linalg must be on tensors, so compile before bufferizing";
+  else if (touches(op, llvm::IsaPred<TensorType>) && !isLeftOver(op) &&
+           !isIn(op, {"bufferization", "builtin", "ml_program"}))
+    note << "lower the dialect '" << op->getName().getDialectNamespace()
+         << "' to linalg first";
   else if (touches(op, llvm::IsaPred<ShapedType>))
     note << "it did not go into a kernel, and host code can only reshape "
             "tensors, branch, loop and launch kernels";
