@@ -6,6 +6,7 @@
 
 #include "Library.h"
 
+#include "fuse-mlir/Conversion/Host/Branches.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -17,18 +18,20 @@
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MathToLibm/MathToLibm.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 
@@ -62,7 +65,6 @@ static LogicalResult convertToLLVM(ModuleOp module) {
   LLVMTypeConverter converter(context);
   RewritePatternSet patterns(context);
   populateAffineToStdConversionPatterns(patterns);
-  populateSCFToControlFlowConversionPatterns(patterns);
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
@@ -91,29 +93,61 @@ static LogicalResult convertToLLVM(ModuleOp module) {
   return success();
 }
 
-/// Upstream allocates a launch's parameters where it stands, so a long loop
-/// would overflow the stack.
-static void hoistAllocas(llvm::Function &function) {
-  for (llvm::BasicBlock &block : llvm::drop_begin(function))
-    for (llvm::Instruction &instruction : llvm::make_early_inc_range(block))
-      if (auto *slot = dyn_cast<llvm::AllocaInst>(&instruction);
-          slot && isa<llvm::Constant>(slot->getArraySize()))
-        slot->moveBefore(function.getEntryBlock().begin());
+/// The two stack slots of a launch: an array of pointers, and the values that
+/// they point at.
+static SetVector<llvm::AllocaInst *> getSlots(llvm::CallInst &launch) {
+  constexpr unsigned parametersOperand = 9;
+  SetVector<llvm::AllocaInst *> slots;
+  auto add = [&](llvm::Value *pointer) {
+    slots.insert(cast<llvm::AllocaInst>(llvm::getUnderlyingObject(pointer)));
+  };
+  add(launch.getArgOperand(parametersOperand));
+  for (llvm::User *element : slots.front()->users())
+    for (llvm::User *user : element->users())
+      if (auto *store = dyn_cast<llvm::StoreInst>(user))
+        add(store->getValueOperand());
+  return slots;
+}
+
+/// Upstream allocates each launch's parameters where it stands, so a long loop
+/// or a large model would overflow the stack. The driver copies them, so
+/// launches can share.
+static void shareParameterSlots(llvm::Module &module) {
+  llvm::Function *launcher = module.getFunction("mgpuLaunchKernel");
+  if (!launcher)
+    return;
+  using Kind = std::tuple<llvm::Function *, llvm::Type *, llvm::Value *>;
+  DenseMap<Kind, llvm::AllocaInst *> shared;
+  for (llvm::User *launch : launcher->users()) {
+    for (llvm::AllocaInst *slot : getSlots(*cast<llvm::CallInst>(launch))) {
+      llvm::Function *function = slot->getFunction();
+      auto [first, isNew] = shared.try_emplace(
+          {function, slot->getAllocatedType(), slot->getArraySize()}, slot);
+      if (isNew) {
+        slot->moveBefore(function->getEntryBlock().begin());
+      } else {
+        slot->replaceAllUsesWith(first->second);
+        slot->eraseFromParent();
+      }
+    }
+  }
 }
 
 std::unique_ptr<llvm::Module>
 fuse::translateHostCode(ModuleOp module, llvm::LLVMContext &context) {
   expand(module);
   expandHostArithmetic(module);
+  module.getContext()->loadDialect<cf::ControlFlowDialect>();
+  lowerToBranches(module, [](Operation *op) {
+    return isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op);
+  });
   if (failed(convertToLLVM(module)))
     return nullptr;
   std::unique_ptr<llvm::Module> translated =
       translateModuleToLLVMIR(module, context, "fuse");
   if (!translated)
     return nullptr;
-  for (llvm::Function &function : *translated)
-    if (!function.isDeclaration())
-      hoistAllocas(function);
+  shareParameterSlots(*translated);
   defineBFloatConversions(*translated);
   return translated;
 }

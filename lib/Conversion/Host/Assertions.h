@@ -47,7 +47,7 @@ public:
 
   /// Turns each `cf.assert` of the host into a way out, and appends its
   /// message.
-  LogicalResult lowerAssertions(SmallVectorImpl<std::string> &messages);
+  void lowerAssertions(SmallVectorImpl<std::string> &messages);
 
 private:
   Block *getBlock();

@@ -1,4 +1,5 @@
 add_fuse_library(FuseHost
+  Branches.cpp
   BufferPlan.cpp
   Bufferize.cpp
   Buffers.cpp

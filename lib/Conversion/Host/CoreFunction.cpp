@@ -27,7 +27,8 @@ func::CallOp fuse::callRuntime(OpBuilder &builder, Location loc,
     auto declaration = func::FuncOp::create(
         loc, name, builder.getFunctionType(operands.getTypes(), resultTypes));
     declaration.setPrivate();
-    symbols.insert(declaration);
+    // First, because upstream searches the module for the callee of each call.
+    symbols.insert(declaration, symbols.getOp()->getRegion(0).front().begin());
   }
   return func::CallOp::create(builder, loc, name, resultTypes, operands);
 }
@@ -239,8 +240,7 @@ CoreBuilder::run(func::FuncOp source, func::FuncOp shape, EntryPoint &entry) {
                                         returnOp.getOperandTypes()));
 
   FailureExit exit(*core);
-  if (failed(exit.lowerAssertions(entry.assertions)))
-    return nullptr;
+  exit.lowerAssertions(entry.assertions);
   if (!shape.getBody().hasOneBlock()) {
     builder.setInsertionPointAfter(call);
     Value status = call.getResult(0);

@@ -3,10 +3,8 @@
 #include "Assertions.h"
 
 #include "HostFunctions.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "fuse-mlir/Conversion/Host/Branches.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Transforms/DialectConversion.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -76,28 +74,18 @@ void FailureExit::leaveUnless(Operation *op, Value isFine, Value status) {
 
 /// Nothing can return from inside an `scf` op, so those around the assertions
 /// become branches.
-static LogicalResult flattenAround(ArrayRef<cf::AssertOp> assertions,
-                                   func::FuncOp function) {
+static void flattenAround(ArrayRef<cf::AssertOp> assertions,
+                          func::FuncOp function) {
   DenseSet<Operation *> enclosing;
   for (cf::AssertOp assertion : assertions)
     for (Operation *op = assertion->getParentOp(); op != function;
          op = op->getParentOp())
       enclosing.insert(op);
-  if (enclosing.empty())
-    return success();
-
-  ConversionTarget target(*function.getContext());
-  target.markUnknownOpDynamicallyLegal(
-      [&](Operation *op) { return !enclosing.contains(op); });
-  RewritePatternSet patterns(function.getContext());
-  populateSCFToControlFlowConversionPatterns(patterns);
-  ConversionConfig config;
-  config.foldingMode = DialectConversionFoldingMode::Never;
-  return applyPartialConversion(function, target, std::move(patterns), config);
+  lowerToBranches(function,
+                  [&](Operation *op) { return enclosing.contains(op); });
 }
 
-LogicalResult
-FailureExit::lowerAssertions(SmallVectorImpl<std::string> &messages) {
+void FailureExit::lowerAssertions(SmallVectorImpl<std::string> &messages) {
   SmallVector<cf::AssertOp> assertions;
   walkHostCode(function, [&](Operation *op) {
     if (auto assertion = dyn_cast<cf::AssertOp>(op)) {
@@ -105,8 +93,7 @@ FailureExit::lowerAssertions(SmallVectorImpl<std::string> &messages) {
       messages.push_back(describe(assertion));
     }
   });
-  if (failed(flattenAround(assertions, function)))
-    return failure();
+  flattenAround(assertions, function);
 
   // Backwards, so that each split moves few ops.
   int64_t status = messages.size();
@@ -117,5 +104,4 @@ FailureExit::lowerAssertions(SmallVectorImpl<std::string> &messages) {
                                              status--, /*width=*/32));
     assertion.erase();
   }
-  return success();
 }

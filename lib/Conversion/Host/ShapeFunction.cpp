@@ -433,8 +433,7 @@ OwningOpRef<func::FuncOp> fuse::createShapeFunction(func::FuncOp source,
   if (!shape)
     return nullptr;
   simplify(*shape);
-  if (failed(FailureExit(*shape).lowerAssertions(entry.assertions)))
-    return nullptr;
+  FailureExit(*shape).lowerAssertions(entry.assertions);
   return shape;
 }
 
