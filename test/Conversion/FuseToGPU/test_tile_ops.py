@@ -306,3 +306,14 @@ def test_example_of_an_inline_instruction(compile_mlir, rng, chip):
     a, b = rng.integers(-128, 128, (2, 21, 256), np.int8)
     assert_same(program.run(a, b).result, (a.astype(np.int32) * b).sum(1, np.int32))
     assert len(re.findall(r"dp4a\.s32\.s32", program.ptx)) == 4
+
+
+def test_example_of_a_transposition(compile_mlir, rng, chip):
+    program = compile_mlir(EXAMPLES_DIR / "transpose.mlir", chip=chip)
+    x = rng.normal(size=(512, 256)).astype(np.float16)
+    run = program.run(x)
+    assert_same(run.result, x.T)
+    assert run.total("shared_bank_conflicts") == 0
+    assert re.findall(r"(?:ld|st)\.global\S*", program.ptx) == (
+        ["ld.global.nc.v4.b32"] * 4 + ["st.global.v4.b32"] * 4
+    )
