@@ -3,10 +3,10 @@
 // An address has three parts. From the lowest bit:
 //
 //  - The chunk, of 4 to 16 bytes, decides how wide each side's accesses are and
-//    whether they can be matrices. A few chunks are tried.
-//  - The bank bits fill the address up to 128 bytes. The lanes that the
-//  hardware
-//    serves together (a phase) must differ in them, unless they share a chunk.
+//    whether they can be matrices. A few chunks are tried. Of equally cheap
+//    ones, that wins which keeps small elements in the registers they share.
+//  - The bank bits fill the address up to 128 bytes. The lanes that are served
+//    together (a phase) must differ in them, unless they share a chunk.
 //    The stores' lanes get a bank bit each. So do the loads' while any are
 //    left, and the rest each flip the bit of a lane that only the stores have.
 //  - Everything else. Slots that stay slots come last, so that rounds, which
@@ -53,9 +53,13 @@ private:
         list.push_back(atom);
   }
 
+  Atoms getWord(Side side) const;
+  int countRepacked(const Arrangement &arrangement) const;
   void fillWithSlots(Atoms &list, size_t length, Side side) const;
   void appendLanes(Atoms &list, Side side, int64_t first, int64_t limit) const;
   bool hasMatrix(Side side) const;
+  void appendChunks(SmallVectorImpl<Atoms> &chunks, const Atoms &start,
+                    Side side) const;
   SmallVector<Atoms, 12> listChunks() const;
   AccessShape getAccess(ArrayRef<Atom> chunk, Side side) const;
   Atoms getPhase(const AccessShape &access, ArrayRef<Atom> chunk,
@@ -71,6 +75,27 @@ private:
   const SharedOptions &options;
 };
 } // namespace
+
+/// The atoms of the slots that share a 32-bit register, lowest first.
+Atoms Arranger::getWord(Side side) const {
+  const Layout &layout = side == &Atom::from ? from : to;
+  Atoms word;
+  for (size_t bit = 0; bit < countBits(4) && word.size() == bit; ++bit)
+    fill(word, bit + 1, [&](const Atom &atom) {
+      return (atom.*side).isSlot() && layout.findSlot(atom.stride) == 1 << bit;
+    });
+  return word;
+}
+
+/// How many of the two sides have to take their registers apart.
+int Arranger::countRepacked(const Arrangement &arrangement) const {
+  auto repacks = [&](const AccessShape &access, Side side) {
+    Atoms word = getWord(side);
+    return !equal(ArrayRef(access.vector).take_front(word.size()), word);
+  };
+  return repacks(arrangement.stores, &Atom::from) +
+         repacks(arrangement.loads, &Atom::to);
+}
 
 /// Prefers slots that also widen the other side's accesses, and then those that
 /// its first lanes hold, which need no bank bit inside a chunk.
@@ -97,21 +122,30 @@ bool Arranger::hasMatrix(Side side) const {
   return onChip && elementBytes <= 4 && count_if(atoms, isLane) == 5;
 }
 
+/// Appends the chunks that begin with `start` and suit `side`.
+void Arranger::appendChunks(SmallVectorImpl<Atoms> &chunks, const Atoms &start,
+                            Side side) const {
+  for (int64_t bytes = kMaxAccessBytes; bytes >= 4; bytes /= 2) {
+    Atoms &chunk = chunks.emplace_back(start);
+    fillWithSlots(chunk, countBits(bytes), side);
+    // Lanes that share a word do not conflict, whichever they are.
+    fill(chunk, countBits(4), [](const Atom &) { return true; });
+  }
+  if (!hasMatrix(side))
+    return;
+  // Lane 4r + c has word c of row r.
+  fillWithSlots(chunks.emplace_back(start), countBits(4), side);
+  appendLanes(chunks.back(), side, 1, 4);
+}
+
 SmallVector<Atoms, 12> Arranger::listChunks() const {
   SmallVector<Atoms, 12> chunks;
   for (Side side : {&Atom::to, &Atom::from}) {
-    for (int64_t bytes = kMaxAccessBytes; bytes >= 4; bytes /= 2) {
-      Atoms &chunk = chunks.emplace_back();
-      fillWithSlots(chunk, countBits(bytes), side);
-      // Lanes that share a word do not conflict, whichever they are.
-      fill(chunk, countBits(4), [](const Atom &) { return true; });
-    }
-    if (!hasMatrix(side))
-      continue;
-    // Lane 4r + c has word c of row r, or with `.trans` element r of two rows.
-    fillWithSlots(chunks.emplace_back(), countBits(4), side);
-    appendLanes(chunks.back(), side, 1, 4);
-    if (elementBytes == 2)
+    appendChunks(chunks, {}, side);
+    if (Atoms word = getWord(side); !word.empty())
+      appendChunks(chunks, word, side);
+    // With `.trans`, lane 4r + c has element r of two rows.
+    if (hasMatrix(side) && elementBytes == 2)
       appendLanes(chunks.emplace_back(), side, 4, kLanesPerWarp);
   }
   return chunks;
@@ -135,6 +169,8 @@ AccessShape Arranger::getAccess(ArrayRef<Atom> chunk, Side side) const {
     access.kind = Kind::Matrix;
     appendLanes(access.addressed, side, 4, kLanesPerWarp);
   } else if (elementBytes == 2 && endsInLanes({4, 8, 16})) {
+    if (access.vector.empty())
+      access.vector = getWord(side);
     fillWithSlots(access.vector, 1, side);
     if (access.vector.empty())
       return access;
@@ -217,10 +253,13 @@ std::optional<Arrangement> Arranger::tryChunk(ArrayRef<Atom> chunk) const {
 }
 
 Arrangement Arranger::run() {
+  auto getRank = [&](const Arrangement &arrangement) {
+    return std::pair(arrangement.cost, countRepacked(arrangement));
+  };
   std::optional<Arrangement> best;
   for (const Atoms &chunk : listChunks()) {
     std::optional<Arrangement> tried = tryChunk(chunk);
-    if (tried && (!best || tried->cost < best->cost))
+    if (tried && (!best || getRank(*tried) < getRank(*best)))
       best = std::move(tried);
   }
   assert(best && "a chunk of one word leaves a bank bit for every lane bit");

@@ -5,6 +5,7 @@ All 650 pairs of the named layouts: `pytest -m slow -s test/Conversion/FuseToGPU
 
 import itertools
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -194,3 +195,5 @@ def test_widest_accesses(compile_mlir, rng, pair, chip, instructions):
     accesses = [line for line in program.ptx.splitlines() if ".shared." in line]
     assert [sum(wanted in line for line in accesses) for wanted in instructions] == [4, 4]
     assert len(accesses) == 8
+    # Both sides move their pairs of elements as they are.
+    assert not re.search(r"prmt|\.reg \.b16", program.ptx)
