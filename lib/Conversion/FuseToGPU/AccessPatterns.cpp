@@ -197,9 +197,11 @@ static AccessPlan planWindow(ThreadBuilder &builder, const Buffer &buffer,
 //===----------------------------------------------------------------------===//
 
 /// A register that a predicated load may leave unwritten would be live all
-/// around a loop, so there it gets a value first.
-static Value getDefaultFill(ThreadBuilder &builder, Operation *op) {
-  if (!op->getParentOfType<LoopLikeOpInterface>())
+/// around a loop, or could send threads down any path. There it gets a value
+/// first.
+static Value getDefaultFill(ThreadBuilder &builder, const TileConverter &tiles,
+                            Operation *op) {
+  if (!tiles.isSteeredByData() && !op->getParentOfType<LoopLikeOpInterface>())
     return {};
   return builder.zero(getElementTypeOrSelf(op->getResult(0)));
 }
@@ -241,8 +243,9 @@ struct LowerGather final : TilePattern<GatherOp> {
                                                layout, buffer.getElementType());
     if (failed(plan))
       return failure();
-    Slots slots = loadRuns(builder, buffer, *plan, getDefaultFill(builder, op),
-                           tiles.isReadOnly(op.getSource()));
+    Slots slots =
+        loadRuns(builder, buffer, *plan, getDefaultFill(builder, tiles, op),
+                 tiles.isReadOnly(op.getSource()));
     return tiles.replace(rewriter, op, slots, layout);
   }
 };
@@ -278,8 +281,8 @@ struct LowerLoad final : TilePattern<LoadOp> {
     const Layout &layout = tiles.getLayout(op);
     AccessPlan plan = planWindow(builder, buffer, adaptor.getOffsets(), layout,
                                  op.getAlignment());
-    Value fill =
-        op.getFill() ? adaptor.getFill().front() : getDefaultFill(builder, op);
+    Value fill = op.getFill() ? adaptor.getFill().front()
+                              : getDefaultFill(builder, tiles, op);
     Slots slots =
         loadRuns(builder, buffer, plan, fill, tiles.isReadOnly(op.getSource()));
     return tiles.replace(rewriter, op, slots, layout);

@@ -3,8 +3,10 @@
 #include "TileConverter.h"
 
 #include "Buffer.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -17,8 +19,19 @@ static bool isNeverWritten(Value buffer) {
   });
 }
 
+/// Most math functions have special cases or tables.
+static WalkResult findSteering(Operation *op) {
+  bool steers = isa<MapOp, arith::RemFOp>(op) ||
+                (isa<math::MathDialect>(op->getDialect()) &&
+                 (!isa<math::AbsFOp, math::ExpOp, math::FmaOp, math::RsqrtOp,
+                       math::SqrtOp>(op) ||
+                  getElementTypeOrSelf(op->getResult(0)).isF64()));
+  return steers ? WalkResult::interrupt() : WalkResult::advance();
+}
+
 TileConverter::TileConverter(TileKernelOp kernel)
-    : numWarps(kernel.getWarps()) {
+    : numWarps(kernel.getWarps()),
+      steeredByData(kernel.walk(findSteering).wasInterrupted()) {
   for (Value argument : kernel.getArguments())
     if (isa<MemRefType>(argument.getType()) && isNeverWritten(argument))
       readOnly.insert(argument);

@@ -30,6 +30,9 @@ public:
   /// Whether `buffer` is in global memory and the kernel never writes it.
   bool isReadOnly(Value buffer) const { return readOnly.contains(buffer); }
 
+  /// Whether an element's value may choose a branch or an address.
+  bool isSteeredByData() const { return steeredByData; }
+
   ThreadBuilder getBuilder(Operation *op, OpBuilder &rewriter) const {
     return {op->getLoc(), rewriter, numWarps};
   }
@@ -53,6 +56,7 @@ public:
 
 private:
   int64_t numWarps;
+  bool steeredByData;
   DenseSet<Value> readOnly;
   mutable DenseMap<Type, std::unique_ptr<Layout>> layouts;
 };
