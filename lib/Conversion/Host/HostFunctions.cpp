@@ -63,7 +63,8 @@ bool fuse::isHostOp(Operation *op) {
           tensor::CastOp, tensor::ExpandShapeOp, tensor::CollapseShapeOp,
           memref::DimOp, memref::DeallocOp, memref::GetGlobalOp, memref::CastOp,
           memref::ExpandShapeOp, memref::CollapseShapeOp, memref::SubViewOp,
-          memref::ReinterpretCastOp>(op))
+          memref::ReinterpretCastOp, memref::TransposeOp,
+          memref::ExtractStridedMetadataOp>(op))
     return true;
   if (isa<memref::AllocOp, memref::CopyOp>(op))
     return !touches(op, hasLayout);

@@ -41,7 +41,8 @@ static Unknowns findUnknowns(func::FuncOp function) {
     if (!isa<MemRefType, IntegerType, IndexType, FloatType>(argument.getType()))
       mark(argument, argument.getLoc());
   walkHostCode(function, [&](Operation *op) {
-    if (!isHostOp(op) || isa<memref::LoadOp>(op))
+    if (!isHostOp(op) ||
+        isa<memref::LoadOp, memref::ExtractStridedMetadataOp>(op))
       mark(op->getResults(), op->getLoc());
   });
 
@@ -266,6 +267,8 @@ void ShapeEmitter::emitView(Operation *op) {
         to.push_back(size);
   } else if (auto cast = dyn_cast<memref::ReinterpretCastOp>(op)) {
     to = getSizes(cast.getMixedSizes());
+  } else if (auto transpose = dyn_cast<memref::TransposeOp>(op)) {
+    to = applyPermutationMap<Value>(transpose.getPermutation(), from);
   } else {
     to = from;
   }
@@ -314,7 +317,8 @@ LogicalResult ShapeEmitter::skip(Operation *op, Location cause) {
 
 LogicalResult ShapeEmitter::emit(Operation *op) {
   if (!isHostOp(op) ||
-      isa<LaunchOp, memref::LoadOp, memref::DeallocOp, memref::GetGlobalOp>(op))
+      isa<LaunchOp, memref::LoadOp, memref::DeallocOp, memref::GetGlobalOp,
+          memref::ExtractStridedMetadataOp>(op))
     return success();
   auto loop = dyn_cast<scf::ForOp>(op);
   for (Value operand :
