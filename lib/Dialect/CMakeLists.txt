@@ -2,6 +2,7 @@ add_fuse_library(FuseDialect
   ArgSyntax.cpp
   ArgTable.cpp
   BlockOps.cpp
+  BufferReuse.cpp
   Bytecode.cpp
   FuseAttrs.cpp
   FuseDialect.cpp

@@ -154,7 +154,16 @@ void KernelOp::print(OpAsmPrinter &printer) {
   printer.printRegion(getRegion(), /*printEntryBlockArgs=*/false);
 }
 
+/// As many pointers as fit in a launch's 4 KB of parameters.
+static constexpr size_t maxArguments = 512;
+
 LogicalResult KernelOp::verify() {
+  size_t count = getInputs().size() + getOutputs().size() +
+                 getScalars().size() + getSizes().size();
+  if (count > maxArguments)
+    return emitOpError("has ")
+           << count << " arguments, past the limit of " << maxArguments
+           << "; split it into several kernels";
   for (auto [i, type] : llvm::enumerate(getInputTypes()))
     if (failed(verifyBufferType(*this, "input " + Twine(i), type)))
       return failure();

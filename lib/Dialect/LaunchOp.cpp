@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Dialect/KernelOps.h"
 
+#include "BufferReuse.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Builders.h"
 
@@ -104,7 +105,8 @@ static LogicalResult verifyLaunchOf(KernelOp kernel, LaunchOp launch) {
       verify("input", launch.getInputs(), kernel.getInputTypes()) &&
       verify("output", launch.getOutputs(), kernel.getOutputTypes()) &&
       verify("scalar", launch.getScalars(), kernel.getScalarTypes()) &&
-      verify("size", launch.getSizes(), kernel.getSizes()));
+      verify("size", launch.getSizes(), kernel.getSizes()) &&
+      succeeded(verifyBufferReuse(kernel, launch)));
 }
 
 static LogicalResult verifyLaunchOf(TileKernelOp kernel, LaunchOp launch) {
