@@ -1,0 +1,239 @@
+"""Reductions, with elementwise work around them, and matmuls."""
+
+import numpy as np
+import pytest
+
+from support import DTYPES, assert_close, assert_same
+from support.block_kernels import draw, memref, pack
+
+SHAPE = (5, 37, 24)
+each_dims = pytest.mark.parametrize("dims", [(2,), (1,), (0, 2), (0, 1, 2)], ids=str)
+
+
+def kept(dims):
+    return [1 if dim in dims else size for dim, size in enumerate(SHAPE)]
+
+
+def write_out(local, output, element):
+    return f"""fuse.block {{
+      %x = fuse.read #fuse.local<{local}> : {element}
+      fuse.write %x, #fuse.output<{output}> : {element}
+    }}"""
+
+
+def check_kinds(compile_kernels, element, x, dims, expected, compare=assert_same):
+    outputs = ", ".join([memref(kept(dims), element)] * len(expected))
+    steps = "\n".join(
+        f"fuse.reduce {kind} #fuse.input<0> dims {list(dims)} -> #fuse.local<{i}>\n"
+        + write_out(i, i, element)
+        for i, kind in enumerate(expected)
+    )
+    source = f"fuse.kernel @k inputs({memref(SHAPE, element)}) outputs({outputs}) {{ {steps} }}"
+    wanted = [values.astype(x.dtype) for values in expected.values()]
+    for got, want in zip(compile_kernels(source).run([x], wanted).results, wanted, strict=True):
+        compare(got, want)
+
+
+@pytest.mark.parametrize(
+    ("element", "dims"), [("f64", (1,)), ("f32", (2,)), ("f16", (0, 2)), ("bf16", (0,))]
+)
+def test_float_kinds(compile_kernels, rng, element, dims):
+    x = rng.uniform(0.9, 1.1, SHAPE).astype(DTYPES[element])
+    x[1, 2, 3] = np.nan
+    functions = {
+        "add": np.add,
+        "mul": np.multiply,
+        "maximumf": np.maximum,
+        "minimumf": np.minimum,
+        "maxnumf": np.fmax,
+        "minnumf": np.fmin,
+    }
+    wide = x.astype(np.float64)
+    expected = {kind: f.reduce(wide, dims, keepdims=True) for kind, f in functions.items()}
+    check_kinds(compile_kernels, element, x, dims, expected, assert_close)
+
+
+@pytest.mark.parametrize(
+    ("element", "dims"), [("i8", (2,)), ("i16", (1,)), ("i32", (0, 1, 2)), ("i64", (0, 2))]
+)
+def test_integer_kinds(compile_kernels, rng, element, dims):
+    x = draw(rng, SHAPE, element) | 1
+    unsigned = x.view(f"u{x.itemsize}")
+    functions = {
+        "add": (np.add, x),
+        "mul": (np.multiply, x),
+        "maxsi": (np.maximum, x),
+        "minsi": (np.minimum, x),
+        "maxui": (np.maximum, unsigned),
+        "minui": (np.minimum, unsigned),
+        "xor": (np.bitwise_xor, x),
+    }
+    expected = {kind: f.reduce(a, dims, keepdims=True) for kind, (f, a) in functions.items()}
+    check_kinds(compile_kernels, element, x, dims, expected)
+
+
+@pytest.mark.parametrize("dims", [(2,), (0,)], ids=str)
+def test_any_and_all(compile_kernels, rng, dims):
+    x = rng.random(SHAPE) < rng.choice([0.02, 0.98], kept(dims))
+    expected = {"or": x.any(dims, keepdims=True), "and": x.all(dims, keepdims=True)}
+    assert all(values.any() and not values.all() for values in expected.values())
+    check_kinds(compile_kernels, "i1", x, dims, expected)
+
+
+@each_dims
+def test_mean_and_max_abs_are_chained_and_broadcast_back(compile_kernels, rng, dims):
+    count = np.prod([SHAPE[dim] for dim in dims])
+    source = f"""
+    fuse.kernel @normalise inputs({memref(SHAPE, "f16")})
+        outputs({memref(SHAPE, "f32")}, {memref(kept(dims), "f32")}) {{
+      fuse.block {{
+        %half = fuse.read #fuse.input<0> : f16
+        %x = arith.extf %half : f16 to f32
+        fuse.write %x, #fuse.local<0> : f32
+      }}
+      fuse.reduce add #fuse.local<0> dims {list(dims)} -> #fuse.local<1>
+      fuse.block {{
+        %sum = fuse.read #fuse.local<1> : f32
+        %count = fuse.read #fuse.literal<{count}.0 : f32> : f32
+        %mean = arith.divf %sum, %count : f32
+        fuse.write %mean, #fuse.output<1> : f32
+      }}
+      fuse.block {{
+        %x = fuse.read #fuse.local<0> : f32
+        %mean = fuse.read #fuse.output<1> : f32
+        %centred = arith.subf %x, %mean : f32
+        %magnitude = math.absf %centred : f32
+        fuse.write %centred, #fuse.local<2> : f32
+        fuse.write %magnitude, #fuse.local<3> : f32
+      }}
+      fuse.reduce maximumf #fuse.local<3> dims {list(dims)} -> #fuse.local<4>
+      fuse.block {{
+        %centred = fuse.read #fuse.local<2> : f32
+        %largest = fuse.read #fuse.local<4> : f32
+        %y = arith.divf %centred, %largest : f32
+        fuse.write %y, #fuse.output<0> : f32
+      }}
+    }}"""
+    x = draw(rng, SHAPE, "f16")
+    mean = x.astype(np.float64).mean(dims, keepdims=True)
+    y = (x - mean) / np.abs(x - mean).max(dims, keepdims=True)
+    expected = [y.astype(np.float32), mean.astype(np.float32)]
+    run = compile_kernels(source).run([x], expected)
+    for got, want in zip(run.results, expected, strict=True):
+        assert_close(got, want)
+    assert len(run.launches) == 1
+
+
+@pytest.mark.parametrize(
+    ("function", "dim", "mark"),
+    [(np.argmax, 1, "associative"), (np.argmin, 0, "associative"), (np.argmax, 1, "")],
+)
+def test_the_first_extreme_is_found(compile_kernels, rng, function, dim, mark):
+    order, worst = ("ogt", "0xFF800000") if function is np.argmax else ("olt", "0x7F800000")
+    source = f"""
+    fuse.kernel @find inputs(memref<?x?xf32>)
+        outputs({memref([1 if d == dim else "?" for d in (0, 1)], "index")}) {{
+      fuse.block ref_layout #fuse.virtual<#fuse.input<0>> {{
+        %i = fuse.index {dim}
+        fuse.write %i, #fuse.local<0> : index
+      }}
+      fuse.reduce {mark} #fuse.input<0>, #fuse.local<0>
+          init #fuse.literal<{worst} : f32>, #fuse.literal<0 : index> dims [{dim}]
+          -> #fuse.local<1>, #fuse.local<2> {{
+      ^bb0(%best: f32, %place: index, %x: f32, %i: index):
+        %wins = arith.cmpf {order}, %x, %best : f32
+        %new_best = arith.select %wins, %x, %best : f32
+        %new_place = arith.select %wins, %i, %place : index
+        fuse.yield %new_best, %new_place : f32, index
+      }}
+      {write_out(2, 0, "index")}
+    }}"""
+    kernels = compile_kernels(source)
+    for shape in ((7, 5), (70, 300), (2, 2052) if dim else (2052, 2)):
+        # Few values, so that ties are the rule.
+        x = rng.integers(0, 40, shape).astype(np.float32)
+        expected = function(x, dim, keepdims=True)
+        assert_same(kernels.run([x], [expected]).result, expected)
+
+
+def test_a_combiner_sees_the_elements_in_order(compile_kernels, rng):
+    source = f"""
+    fuse.kernel @hash inputs(memref<3x4x9xi8, strided<[1, 27, 3]>>, memref<1x4x1xi32>)
+        outputs(memref<1x4x1xi32>) {{
+      fuse.reduce #fuse.input<0> init #fuse.input<1> dims [0, 2] -> #fuse.local<0> {{
+      ^bb0(%hash: i32, %byte: i8):
+        %c31 = arith.constant 31 : i32
+        %word = arith.extsi %byte : i8 to i32
+        %0 = arith.muli %hash, %c31 : i32
+        %1 = arith.addi %0, %word : i32
+        fuse.yield %1 : i32
+      }}
+      {write_out(0, 0, "i32")}
+    }}"""
+    x, seeds = draw(rng, [3, 4, 9], "i8"), draw(rng, [1, 4, 1], "i32")
+    expected = seeds
+    for i, k in np.ndindex(3, 9):
+        expected = expected * 31 + x[i : i + 1, :, k : k + 1]
+    assert_same(compile_kernels(source).run([x, seeds], [seeds]).result, expected)
+
+
+def test_an_initial_value_counts_once_at_any_length(compile_kernels, chip, rng):
+    source = f"""
+    fuse.kernel @sums inputs(memref<?x?xi32>) outputs(memref<?x1xi32>) scalars(i32) {{
+      fuse.reduce add #fuse.input<0> init #fuse.scalar<0> dims [1] -> #fuse.local<0>
+      {write_out(0, 0, "i32")}
+    }}"""
+    kernels = compile_kernels(source, chip=chip)
+    for shape in ((3, 0), (9, 1), (5, 257), (1, 70001)):
+        x = draw(rng, shape, "i32")
+        expected = x.sum(1, np.int32, keepdims=True) + 1000
+        assert_same(kernels.run([x], [expected], np.int32(1000)).result, expected)
+
+
+def small(rng, shape, element):
+    """Values whose sums of products are exact in any order."""
+    return rng.integers(-3, 4, shape).astype(DTYPES[element])
+
+
+@pytest.mark.parametrize(
+    ("operand", "result"), [("f32", "f32"), ("f16", "f32"), ("bf16", "bf16"), ("i8", "i32")]
+)
+def test_matmul_with_broadcast_batches_an_acc_and_an_epilogue(
+    compile_kernels, rng, operand, result
+):
+    source = f"""
+    fuse.kernel @product
+        inputs(memref<2x1x?x19x{operand}>, memref<3x19x10x{operand}>, memref<10x{result}>)
+        outputs(memref<2x3x?x10x{result}>) {{
+      fuse.matmul #fuse.input<0>, #fuse.input<1> acc #fuse.input<2> -> #fuse.local<0> : {result}
+      fuse.block {{
+        %x = fuse.read #fuse.local<0> : {result}
+        %y = math.{"absi" if result == "i32" else "absf"} %x : {result}
+        fuse.write %y, #fuse.output<0> : {result}
+      }}
+    }}"""
+    a, b = small(rng, (2, 1, 13, 19), operand), small(rng, (3, 19, 10), operand)
+    acc = small(rng, 10, result)
+    expected = np.abs(a.astype(int) @ b.astype(int) + acc.astype(int)).astype(acc.dtype)
+    assert_same(compile_kernels(source).run([a, b, acc], [expected]).result, expected)
+
+
+@pytest.mark.parametrize(("bits", "dim", "block"), [(8, 0, None), (4, 0, [16, 1]), (2, 1, [5, 8])])
+def test_quantised_matmul(compile_kernels, rng, bits, dim, block):
+    a = small(rng, (7, 32), "f32")
+    values = rng.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (32, 16))
+    rows, columns = block or values.shape
+    scales = 2.0 ** small(rng, (-(-32 // rows), 16 // columns), "f32")
+    words = pack(values, bits, dim)
+    source = f"""
+    fuse.kernel @product
+        inputs(memref<7x32xf32>, {memref(words.shape, "i32")}, {memref(scales.shape, "f32")})
+        outputs(memref<7x16xf32>) {{
+      fuse.matmul #fuse.input<0>, #fuse.quantized<#fuse.input<1>, scales = #fuse.input<2>,
+          bits = {bits}, packed_dim = {dim}{f", block = {block}" if block else ""}>
+          -> #fuse.local<0> : f32
+      {write_out(0, 0, "f32")}
+    }}"""
+    weights = values * scales.repeat(rows, 0).repeat(columns, 1)[:32]
+    expected = (a @ weights).astype(np.float32) + 0
+    assert_same(compile_kernels(source).run([a, words, scales], [expected]).result, expected)
