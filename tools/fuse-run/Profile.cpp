@@ -38,7 +38,8 @@ static constexpr Counter counters[] = {
     {"shared_bank_conflicts", "bank", "conflicts"},
     {"barriers", "", "barriers"},
     {"shuffles", "", "shuffles"},
-    {"mma_instructions", "", "mma"}};
+    {"mma_instructions", "mma", "instructions"},
+    {"mma_flops", "mma", "flops"}};
 
 Profile::Profile() {
   if (const char *given = std::getenv(reportVariable); given && *given) {

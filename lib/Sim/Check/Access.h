@@ -55,11 +55,13 @@ struct Access {
   bool usesAsyncProxy = false;
   /// Another thread has put the same access on record, until the same time.
   bool isRepeat = false;
+  /// `ld.global.nc` may miss any write of the same launch.
+  bool isNonCoherent = false;
 };
 
 /// An earlier access that should have been ordered before a later one.
 struct Conflict {
-  enum Reason { Unordered, InFlight, NotAwaited, Unfenced };
+  enum Reason { Unordered, InFlight, NotAwaited, Unfenced, Stale };
 
   Reason reason;
   AccessKind kind;

@@ -27,6 +27,8 @@ AccessHistory::Unordered
 AccessHistory::findUnordered(const Record &earlier,
                              const Access &access) const {
   unsigned thread = access.party.thread;
+  if (access.isNonCoherent)
+    return {earlier.lanes, Conflict::Stale};
   if (earlier.isAsync) {
     if (order.isInFlight(earlier.stamp))
       return {earlier.lanes, Conflict::InFlight};

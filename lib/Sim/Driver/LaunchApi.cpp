@@ -2,6 +2,7 @@
 
 #include "Driver/Context.h"
 #include "Machine/Launch.h"
+#include "Support/Bits.h"
 
 #include <fstream>
 #include <span>
@@ -38,6 +39,12 @@ static void checkLimits(const Launch &launch) {
            kernel.maxDynamicSharedBytes,
            "; opt in to more with "
            "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES");
+  unsigned warps = divideCeil(launch.blockSize.volume(), warpSize);
+  if (kernel.entryRegisters() > Chip::maxRegistersFor(warps))
+    fail(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "cannot launch kernel '",
+         kernel.name(), "': its threads start with ", kernel.entryRegisters(),
+         " registers, but ", warps, " warps can have only ",
+         Chip::maxRegistersFor(warps));
 }
 
 static void requireSingleBlockClusters(Dim3 cluster) {

@@ -113,7 +113,6 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module,
 }
 
 static int findAttribute(const Kernel &kernel, CUfunction_attribute attribute) {
-  const ptx::LaunchBounds &bounds = kernel.bounds();
   switch (attribute) {
   case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     return kernel.maxThreadsPerBlock();
@@ -124,8 +123,7 @@ static int findAttribute(const Kernel &kernel, CUfunction_attribute attribute) {
   case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES:
     return kernel.routines.front().frameBytes;
   case CU_FUNC_ATTRIBUTE_NUM_REGS:
-    // Only ptxas knows the real number.
-    return bounds.maxRegisters.value_or(0);
+    return kernel.entryRegisters();
   case CU_FUNC_ATTRIBUTE_PTX_VERSION:
     return kernel.module->target.version;
   case CU_FUNC_ATTRIBUTE_BINARY_VERSION:

@@ -49,7 +49,7 @@ static Ticket recordCopy(const WarpAccess &target, const WarpAccess &source,
 }
 
 void AsyncCopy::run(Warp &warp, LaneMask lanes) const {
-  WarpCopies::Batch &batch = warp.copies.add(lanes, size);
+  WarpCopies::Batch &batch = warp.copies.add(warp, lanes, size);
   Lanes<uint8_t> &readSizes = batch.readSizes;
   LaneMask whole = 0, partial = 0;
   // Nearly always, all lanes read the same amount.

@@ -19,6 +19,7 @@ struct Transfer {
   std::vector<Register> values;
   Address address;
   MemoryOrder order;
+  bool isNonCoherent = false;
 
   unsigned size() const { return type.bytes() * values.size(); }
 };
@@ -75,7 +76,7 @@ static void runLoad(const Transfer &load, Warp &warp, LaneMask lanes) {
   if (!races)
     return;
   loadElements<T>(load, access, warp.twins, &Location::twin);
-  access.recordReads();
+  access.recordReads(load.isNonCoherent);
   if (load.order.isStrong)
     for (unsigned lane : EachLane(lanes))
       races->passMessage(access.describe(lane), /*reads=*/true);
@@ -123,12 +124,11 @@ static void checkSize(Decoder &d, const Transfer &transfer) {
 static void decodeLoad(Decoder &d) {
   MemoryOrder order = acceptMemoryOrder(d);
   Space space = d.space();
-  d.accept("nc");
   d.acceptOneOf({"ca", "cg", "cs", "lu", "cv"});
   Type type = transferType(d);
-  Transfer load{type,
-                d.results(type, acceptVectorSize(d), Decoder::Fit::OrWider),
-                d.address(space), order};
+  Transfer load{
+      type, d.results(type, acceptVectorSize(d), Decoder::Fit::OrWider),
+      d.address(space), order, space == Space::Global && d.accept("nc")};
   if (acceptCacheHints(d))
     d.input(b64);
   checkSize(d, load);

@@ -8,6 +8,8 @@
 #include "Memory/Swizzle.h"
 #include "Numerics/MatrixTile.h"
 
+#include <cmath>
+
 namespace fuse::sim {
 
 static const Fragment &readFragment(RegisterFile file, Register reg) {
@@ -70,19 +72,63 @@ void Product::run(RegisterFile file) const {
                  {outputs, results.size()}});
 }
 
+static void emitProduct(Decoder &d, MatrixShape shape, auto multiply) {
+  uint64_t flops = 2 * shape.m * shape.n * shape.k;
+  d.emit(Instruction::Kind::Pure, [=](Warp &warp, RegisterFile file, LaneMask) {
+    if (file == warp.registers) {
+      ++warp.block.counters.mmaInstructions;
+      warp.block.counters.mmaFlops += flops;
+    }
+    multiply(file);
+  });
+}
+
+/// In f64 a register holds one element, and each step is an exact `fma`.
+static void decodeDoubleProduct(Decoder &d, MatrixShape shape) {
+  for (int operand = 0; operand < 4; ++operand)
+    d.type({f64});
+  d.accept("rn");
+  auto [m, n, k] = shape;
+  if (n != 8 || !(m == 16 ? k == 4 || k == 8 || k == 16 : m == 8 && k == 4))
+    d.reject("unsupported shape for these types");
+  if (m == 16)
+    d.requireChip(90);
+  unsigned halves = m / 8;
+  std::vector<Register> results = d.results(f64, 2 * halves),
+                        left = d.inputs(f64, halves * k / 4),
+                        right = d.inputs(f64, k / 4),
+                        addends = d.inputs(f64, 2 * halves);
+  emitProduct(d, shape, [=](RegisterFile file) {
+    std::array<Lanes<double>, 4> sums;
+    for (unsigned i = 0; i < results.size(); ++i) {
+      for (unsigned lane = 0; lane < warpSize; ++lane) {
+        unsigned row = lane / 4, column = lane % 4 * 2 + i % 2;
+        auto sum = file.get<double>(addends[i], lane);
+        for (unsigned depth = 0; depth < shape.k; ++depth)
+          sum = std::fma(
+              file.get<double>(left[depth / 4 * halves + i / 2],
+                               4 * row + depth % 4),
+              file.get<double>(right[depth / 4], 4 * column + depth % 4), sum);
+        sums[i][lane] = sum;
+      }
+    }
+    for (unsigned i = 0; i < results.size(); ++i)
+      file.setEach(results[i], allLanes,
+                   [&](unsigned lane) { return sums[i][lane]; });
+  });
+}
+
 static void decodeMma(Decoder &d) {
   expectWholeWarp(d);
   d.requireChip(80);
   d.expect("row");
   d.expect("col");
-  Product product{expectShape(d),
-                  expectProductTypes(d),
-                  d.accept("satfinite"),
-                  {},
-                  {},
-                  {},
-                  {}};
-  auto [m, n, k] = product.shape;
+  MatrixShape shape = expectShape(d);
+  if (d.peekType() == f64)
+    return decodeDoubleProduct(d, shape);
+  Product product{
+      shape, expectProductTypes(d), d.accept("satfinite"), {}, {}, {}, {}};
+  auto [m, n, k] = shape;
   Type resultType = d.type({product.types.result});
   // A register of B holds 128 bits of each column.
   unsigned depthBits = k * product.types.left.bits();
@@ -99,14 +145,7 @@ static void decodeMma(Decoder &d) {
   product.left = d.inputs(b32, m / 8 * depthBits / 128);
   product.right = d.inputs(b32, depthBits / 128);
   product.addends = d.inputs(word, resultCount);
-  uint64_t flops = 2 * m * n * k;
-  d.emit(Instruction::Kind::Pure, [=](Warp &warp, RegisterFile file, LaneMask) {
-    if (file == warp.registers) {
-      ++warp.block.counters.mmaInstructions;
-      warp.block.counters.mmaFlops += flops;
-    }
-    product.run(file);
-  });
+  emitProduct(d, shape, [=](RegisterFile file) { product.run(file); });
 }
 
 WarpAccess MatrixMove::locate(Warp &warp, AccessKind kind) const {

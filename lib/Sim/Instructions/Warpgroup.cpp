@@ -1,5 +1,6 @@
 //===- Warpgroup.cpp - wgmma and setmaxnreg -------------------------------===//
 
+#include "Decode/Symbols.h"
 #include "Instructions/InstructionSet.h"
 #include "Instructions/MatrixShape.h"
 #include "Machine/Block.h"
@@ -81,10 +82,10 @@ static void decodeWgmma(Decoder &d) {
   }
 }
 
-/// Moves registers between a warp and its block's pool. Without `.maxnreg`,
-/// only ptxas knows what a thread starts with, and there is nothing to check.
+/// Moves registers between a warp and its block's pool. In a kernel with no
+/// bound on its registers, ptxas drops the instruction.
 static void resizeRegisters(Warp &warp, unsigned count, bool grows) {
-  if (!warp.block.launch.kernel.bounds().maxRegisters)
+  if (!warp.registerBudget)
     return;
   if (grows ? count < warp.registerBudget : count > warp.registerBudget)
     warp.fault(CUDA_ERROR_ILLEGAL_INSTRUCTION, 0,
@@ -108,6 +109,8 @@ static void decodeSetMaxRegisters(Decoder &d) {
   unsigned count = d.literal(24, 256);
   if (count % 8)
     d.reject("the register count must be a multiple of 8");
+  unsigned &largest = d.symbols.kernel.largestRegisterRequest;
+  largest = std::max(largest, count);
   d.emitEffect(
       [=](Warp &warp, LaneMask) { resizeRegisters(warp, count, grows); });
 }

@@ -14,6 +14,8 @@ namespace fuse::sim {
 static constexpr uint32_t timeSlice = 4096;
 /// Polling warps are compared with their earlier state after this many rounds.
 static constexpr unsigned roundsPerComparison = 60;
+/// Enough to fill shared memory one word at a time.
+static constexpr size_t maxBytesInFlight = 128 << 20;
 
 Block::Block(const Launch &launch, BlockQueue &queue, GridLedger &ledger)
     : launch(launch), queue(queue), sharedStorage(launch.options.check) {
@@ -31,7 +33,7 @@ void Block::reset() {
   coordinates = launch.gridSize.positionOf(index);
   randomState = scramble(launch.options.seed) + index;
   hasTurn = false;
-  steps = 0;
+  steps = bytesInFlight = 0;
 
   sharedStorage.reset(launch.kernel.staticSharedBytes +
                       launch.dynamicSharedBytes);
@@ -115,6 +117,15 @@ void Block::noteExit(Warp &warp) {
   if (!warp.paths.liveLanes())
     --liveWarps;
   barriers.noteExit(warp);
+}
+
+void Block::noteIssue(Party issuer, size_t bytes) {
+  bytesInFlight += bytes;
+  if (bytesInFlight > maxBytesInFlight)
+    launch.report(CUDA_ERROR_LAUNCH_FAILED,
+                  "missing wait: the block has more asynchronous operations in "
+                  "flight than the simulator keeps",
+                  {{"issued", issuer}});
 }
 
 uint64_t Block::hashState() const {

@@ -25,6 +25,11 @@ public:
   /// Returns once every earlier block has ended (see BlockQueue.h).
   void awaitTurn();
   void noteExit(Warp &warp);
+
+  /// Accounts for the host memory that describes an asynchronous operation, so
+  /// that a kernel which never waits cannot use it all up.
+  void noteIssue(Party issuer, size_t bytes);
+  void noteCompletion(size_t bytes) { bytesInFlight -= bytes; }
   /// Whether to count sectors and wavefronts, which takes time.
   bool countsTraffic() const { return !launch.options.reportPath.empty(); }
 
@@ -64,6 +69,7 @@ private:
   BlockQueue &queue;
   uint64_t position = 0;
   bool hasTurn = false;
+  size_t bytesInFlight = 0;
   Storage sharedStorage;
   std::vector<Warp *> schedule;
   uint64_t randomState = 0;

@@ -40,7 +40,12 @@ static void count(const BulkCopy &copy, Counters &counters) {
     countGlobalRequest(counters, /*isStore=*/true, sectors);
 }
 
+static size_t footprintOf(const BulkCopy &copy) {
+  return sizeof(copy) + copy.runs.size() * sizeof(BulkCopy::Run);
+}
+
 void BulkCopy::start(Block &block) {
+  block.noteIssue(issuer, footprintOf(*this));
   count(*this, block.counters);
   RaceChecker *races = block.races.get();
   if (!races)
@@ -100,6 +105,7 @@ static void reduceInto(Location target, Location source, uint32_t size,
 }
 
 void BulkCopy::perform(Block &block) const {
+  block.noteCompletion(footprintOf(*this));
   if (reduction)
     block.awaitTurn();
   for (const Run &run : runs) {

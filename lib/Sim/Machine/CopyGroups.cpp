@@ -12,7 +12,8 @@ static void finishFor(Block &block, unsigned thread, Ticket ticket) {
     block.races->order.finishAsync(ticket, block.races->order.now(thread));
 }
 
-WarpCopies::Batch &WarpCopies::add(LaneMask lanes, unsigned size) {
+WarpCopies::Batch &WarpCopies::add(Warp &warp, LaneMask lanes, unsigned size) {
+  warp.block.noteIssue(warp.party(firstLane(lanes)), sizeof(Batch));
   if (spare.empty())
     spare.emplace_back();
   pending.splice(pending.end(), spare, spare.begin());
@@ -50,8 +51,10 @@ void WarpCopies::perform(Warp &warp, Choose choose) {
       for (unsigned lane : EachLane(lanes))
         finishFor(warp.block, warp.thread(lane), batch->tickets[lane]);
     batch->lanes &= ~lanes;
-    if (!batch->lanes)
-      spare.splice(spare.begin(), pending, batch);
+    if (batch->lanes)
+      continue;
+    spare.splice(spare.begin(), pending, batch);
+    warp.block.noteCompletion(sizeof(Batch));
   }
 }
 

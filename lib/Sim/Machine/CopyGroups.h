@@ -35,7 +35,7 @@ public:
 
   void reset() { spare.splice(spare.end(), pending); }
   /// The caller fills in what each lane copies.
-  Batch &add(LaneMask lanes, unsigned size);
+  Batch &add(Warp &warp, LaneMask lanes, unsigned size);
   void commit(LaneMask lanes);
   /// Performs all committed groups of these lanes but the newest \p keep.
   void wait(Warp &warp, LaneMask lanes, uint32_t keep);

@@ -51,14 +51,16 @@ void MBarrier::expectBytes(Caller caller, int64_t bytes) {
 
 void MBarrier::arriveAfterCopies(Caller caller, bool isCounted) {
   pending += !isCounted;
-  deferred.push_back(
-      {caller, caller.warp.party(caller.lane), caller.warp.copies.mark()});
+  Party party = caller.warp.party(caller.lane);
+  caller.warp.block.noteIssue(party, sizeof(DeferredArrival));
+  deferred.push_back({caller, party, caller.warp.copies.mark()});
 }
 
 void MBarrier::landOne(Block &block) {
   if (!deferred.empty()) {
     auto [caller, party, mark] = deferred.front();
     deferred.pop_front();
+    block.noteCompletion(sizeof(DeferredArrival));
     caller.warp.copies.performThrough(caller.warp, caller.lane, mark);
     return countDown(caller, party, 1);
   }
@@ -128,6 +130,9 @@ void MBarriers::initialize(MBarrier::Caller caller, uint64_t address,
                       concat("an mbarrier cannot expect ", count, " arrivals"));
   accessObject(caller, address, AccessKind::Write)
       .assign(&signature, sizeof(signature));
+  if (auto old = barriers.find(address); old != barriers.end())
+    old->second.requireIdle(caller.warp.block,
+                            "its mbarrier is initialised again");
   barriers.insert_or_assign(address,
                             MBarrier(count, caller.warp.party(caller.lane)));
 }

@@ -10,8 +10,8 @@
 
 namespace fuse::sim {
 
-/// While it lives, keeps a line on stderr up to date. A launch that ends within
-/// a second prints nothing, and the line is erased at the end.
+/// While it lives, keeps a line on stderr up to date, and then erases it.
+/// Nothing is printed until the process has spent a second in launches.
 class Progress {
 public:
   Progress(std::string_view kernel, const BlockQueue &queue);

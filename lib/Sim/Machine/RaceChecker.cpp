@@ -79,6 +79,9 @@ static std::string summarize(const Conflict &earlier, AccessKind kind) {
     return concat("missing proxy fence: no fence.proxy.async lies between an "
                   "ordinary write and an asynchronous ",
                   describe(kind), " of ", place);
+  case Conflict::Stale:
+    return concat("stale read: ld.global.nc reads ", place,
+                  ", which this launch writes");
   case Conflict::Unordered:
     break;
   }

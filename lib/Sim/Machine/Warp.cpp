@@ -42,7 +42,7 @@ void Warp::reset() {
   copies.reset();
   for (BulkStores &stores : bulkStores)
     stores.reset();
-  registerBudget = kernel.bounds().maxRegisters.value_or(0);
+  registerBudget = kernel.entryRegisters();
   syncingLanes = 0;
   failedPoll = noPoll;
 }

@@ -81,7 +81,7 @@ public:
   Lanes<ThreadStack> stacks;
   WarpCopies copies;
   Lanes<BulkStores> bulkStores;
-  /// The registers that `setmaxnreg` lets each thread have.
+  /// The registers that `setmaxnreg` lets each thread have; 0 if unknown.
   unsigned registerBudget = 0;
   /// Null without FUSE_SIM_CHECK.
   std::unique_ptr<RegisterChecker> checker;

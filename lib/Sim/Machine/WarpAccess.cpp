@@ -170,10 +170,14 @@ void WarpAccess::recordWrite(unsigned lane) const {
   warp.block.races->record(access);
 }
 
-void WarpAccess::recordReads() const {
-  if (RaceChecker *races = warp.block.races.get())
-    for (unsigned lane : EachLane(globalLanes | sharedLanes))
-      races->record(describe(lane));
+void WarpAccess::recordReads(bool isNonCoherent) const {
+  if (!warp.block.races)
+    return;
+  for (unsigned lane : EachLane(globalLanes | sharedLanes)) {
+    Access access = describe(lane);
+    access.isNonCoherent = isNonCoherent;
+    warp.block.races->record(access);
+  }
 }
 
 } // namespace fuse::sim

@@ -34,7 +34,7 @@ public:
   /// Describes one lane's part for the race checker.
   Access describe(unsigned lane) const;
   /// Tells the race checker, if there is one, about all lanes of a read.
-  void recordReads() const;
+  void recordReads(bool isNonCoherent = false) const;
   /// The same for one lane of a write, just after it has stored its bytes.
   void recordWrite(unsigned lane) const;
 

@@ -37,6 +37,7 @@ void Warpgroup::issue(Warp &warp, const WarpgroupProduct &product) {
                "wgmma needs a whole warpgroup of 128 threads");
   Member &member = memberOf(warp);
   member.warp = &warp;
+  warp.block.noteIssue(warp.party(0), sizeof(Issued));
   Issued &issued = member.pending.emplace_back();
   issued.product = &product;
   issued.issuer = warp.party(0);
@@ -197,6 +198,7 @@ void Warpgroup::complete(size_t count) {
     member.pending.erase(member.pending.begin(),
                          member.pending.begin() + count);
     member.awaited = 0;
+    member.warp->block.noteCompletion(count * sizeof(Issued));
     member.warp->resume(allLanes);
   }
 }

@@ -2,6 +2,8 @@
 
 #include "Program/Kernel.h"
 
+#include "Support/Bits.h"
+
 #include <algorithm>
 
 namespace fuse::sim {
@@ -13,6 +15,19 @@ unsigned Kernel::maxThreadsPerBlock() const {
     if (bound)
       most = std::min(most, bound->volume());
   return most;
+}
+
+unsigned Kernel::entryRegisters() const {
+  const ptx::LaunchBounds &given = bounds();
+  if (!largestRegisterRequest)
+    return 0;
+  if (given.maxRegisters)
+    return alignUp(*given.maxRegisters, 8);
+  if (!given.minBlocks || !(given.maxThreads || given.requiredThreads))
+    return 0;
+  unsigned warps =
+      divideCeil(maxThreadsPerBlock(), warpSize) * *given.minBlocks;
+  return std::min(largestRegisterRequest, Chip::maxRegistersFor(warps));
 }
 
 } // namespace fuse::sim

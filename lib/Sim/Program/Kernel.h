@@ -52,6 +52,8 @@ struct Kernel {
   uint32_t staticSharedBytes = 0;
   /// The one attribute that changes after loading, by cuFuncSetAttribute.
   uint32_t maxDynamicSharedBytes = 0;
+  /// The largest count of any `setmaxnreg`.
+  unsigned largestRegisterRequest = 0;
 
   std::string_view name() const { return routines.front().syntax->name; }
   const ptx::LaunchBounds &bounds() const {
@@ -59,6 +61,9 @@ struct Kernel {
   }
   /// What the chip and the kernel's directives allow.
   unsigned maxThreadsPerBlock() const;
+  /// The registers that a thread starts with, or 0 if only ptxas knows. It has
+  /// no choice in a kernel with `setmaxnreg` and a bound on its registers.
+  unsigned entryRegisters() const;
 };
 
 } // namespace fuse::sim

@@ -77,8 +77,9 @@ void FunctionParser::parseTuningDirective() {
     bounds.requiredCluster = parseExtents();
   else if (lexer.accept(".maxnreg"))
     bounds.maxRegisters = parseCount(lexer, UINT16_MAX);
-  else if (lexer.accept(".minnctapersm") || lexer.accept(".maxnctapersm") ||
-           lexer.accept(".maxclusterrank"))
+  else if (lexer.accept(".minnctapersm"))
+    bounds.minBlocks = parseCount(lexer, UINT16_MAX);
+  else if (lexer.accept(".maxnctapersm") || lexer.accept(".maxclusterrank"))
     parseCount(lexer);
   else if (lexer.accept(".pragma"))
     lexer.skipPast(";");

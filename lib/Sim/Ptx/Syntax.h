@@ -89,7 +89,7 @@ struct Scope {
 /// The directives that constrain a launch.
 struct LaunchBounds {
   std::optional<Dim3> maxThreads, requiredThreads, requiredCluster;
-  std::optional<unsigned> maxRegisters;
+  std::optional<unsigned> maxRegisters, minBlocks;
 };
 
 struct Function {

@@ -2,6 +2,9 @@
 
 #include "Support/Chip.h"
 
+#include "Support/Bits.h"
+#include "Support/Lanes.h"
+
 namespace fuse::sim {
 
 static constexpr Chip chips[] = {
@@ -26,6 +29,12 @@ bool Chip::canRun(Architecture target) const {
       version / 10 != target.version / 10)
     return false;
   return version >= target.version;
+}
+
+/// A multiprocessor has four register files, which allocate in steps of eight.
+unsigned Chip::maxRegistersFor(unsigned warps) {
+  unsigned threads = alignUp(std::max(warps, 1u), 4) * warpSize;
+  return registersPerBlock / threads / 8 * 8;
 }
 
 const Chip *Chip::named(std::string_view name) {

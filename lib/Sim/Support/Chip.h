@@ -36,6 +36,8 @@ struct Chip {
   static constexpr unsigned maxConstantBytes = 64 * 1024;
 
   bool canRun(Architecture target) const;
+  /// The most registers for each thread with which \p warps fit at once.
+  static unsigned maxRegistersFor(unsigned warps);
 
   /// Returns null for an unknown name.
   static const Chip *named(std::string_view name);

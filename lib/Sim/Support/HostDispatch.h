@@ -5,7 +5,7 @@
 
 // Both of these compile code for several instruction sets and choose at run
 // time. All versions must compute the same bits.
-#if defined(__x86_64__)
+#if defined(__x86_64__) && !defined(FUSE_SIM_NO_HOST_DISPATCH)
 /// For a plain function: the dynamic loader chooses.
 #define FUSE_SIM_HOST_DISPATCH                                                 \
   [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
