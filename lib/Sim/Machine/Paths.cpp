@@ -74,6 +74,11 @@ void Paths::wake(Path::State state, LaneMask lanes) {
   stopRank = 0;
 }
 
+void Paths::wakeYieldedIfIdle() {
+  if (!current.lanes && !std::ranges::count(others, Path::Ready, &Path::state))
+    wake(Path::Yielded);
+}
+
 bool Paths::canRun() const {
   return current.lanes || std::ranges::any_of(others, [](const Path &path) {
            return path.state == Path::Ready || path.state == Path::Yielded;

@@ -51,6 +51,8 @@ public:
 
   /// Readies the paths that are in \p state and have any of \p lanes.
   void wake(Path::State state, LaneMask lanes = allLanes);
+  /// Readies the polling paths, unless another path has yet to get its turn.
+  void wakeYieldedIfIdle();
 
   LaneMask liveLanes() const { return live; }
   bool canRun() const;

@@ -119,7 +119,7 @@ uint32_t Warp::run(uint32_t fuel) {
   const Instruction *code = kernel.code.data();
   steps = 0;
   hasPolled = stalled = false;
-  paths.wake(Path::Yielded);
+  paths.wakeYieldedIfIdle();
   while (steps < fuel && paths.select(kernel.code)) {
     do {
       pc = paths.current.pc++;
