@@ -6,6 +6,7 @@ import functools
 import os
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Iterator, Sequence
 from ctypes import byref, c_char_p, c_int, c_uint32, c_uint64, c_void_p
 from pathlib import Path
@@ -161,10 +162,10 @@ class Gpu:
         call("cuCtxDestroy_v2", self.context)
 
     def load(self, ptx: str) -> int:
-        """Returns the module's kernel `test`."""
+        """Returns the module's kernel `test`. The fuzzer has copies saved, as its seeds."""
         module = ask("cuModuleLoadData", ptx)
-        if os.environ.get("FUSE_TEST_PTXAS") and (complaints := assemble(ptx)):
-            raise ValueError(complaints)
+        if folder := os.environ.get("FUSE_TEST_SAVE_PTX"):
+            Path(folder, f"{zlib.crc32(ptx.encode()):08x}.ptx").write_text(ptx)
         return ask("cuModuleGetFunction", module, "test")
 
     def launch(

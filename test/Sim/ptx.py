@@ -94,6 +94,12 @@ def copy_shared(pointer: str, size: int, *, load: bool) -> str:
     }}"""
 
 
+def swizzled(offsets: Array, width: int) -> Array:
+    """Where bytes of shared memory lie under a swizzle of `width` bytes. 16 is none."""
+    moved: Array = offsets ^ (offsets >> 7) % (width // 16) << 4
+    return moved
+
+
 def wait_for(barrier: str, parity: int | str) -> str:
     test = f"mbarrier.try_wait.parity.shared.b64 %p14, [{barrier}], {parity};"
     return f"{{ again: {test} @!%p14 bra again; }}"
