@@ -2,7 +2,7 @@
 
 #include "fuse-mlir/Analysis/WindowAlignment.h"
 
-#include "fuse-mlir/Dialect/KernelOps.h"
+#include "fuse-mlir/Dialect/TileOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -48,9 +48,16 @@ static uint64_t getUpperBound(Value index, int depth = maxDepth) {
     return UINT64_MAX;
   auto boundOf = [&](Value other) { return getUpperBound(other, depth - 1); };
   if (scf::ForOp loop = scf::getForInductionVarOwner(index);
-      loop && boundOf(loop.getLowerBound()) <= INT64_MAX)
-    return std::min<uint64_t>(boundOf(loop.getUpperBound()),
-                              loop.getUnsignedCmp() ? UINT64_MAX : INT64_MAX);
+      loop && boundOf(loop.getLowerBound()) <= INT64_MAX) {
+    uint64_t end =
+        std::min<uint64_t>(boundOf(loop.getUpperBound()),
+                           loop.getUnsignedCmp() ? UINT64_MAX : INT64_MAX);
+    std::optional<int64_t> first = getConstantIntValue(loop.getLowerBound());
+    int64_t step = getConstantIntValue(loop.getStep()).value_or(0);
+    if (!first || step <= 0 || end > INT64_MAX || end <= uint64_t(*first))
+      return end;
+    return *first + (end - 1 - *first) / step * step;
+  }
   Operation *op = index.getDefiningOp();
   if (isa_and_present<gpu::BlockIdOp, gpu::GridDimOp>(op))
     return INT32_MAX;
@@ -60,13 +67,20 @@ static uint64_t getUpperBound(Value index, int depth = maxDepth) {
   if (isa_and_present<arith::MulIOp>(op))
     return llvm::SaturatingMultiply(boundOf(op->getOperand(0)),
                                     boundOf(op->getOperand(1)));
-  if (isa_and_present<arith::DivUIOp, arith::RemUIOp>(op))
+  if (isa_and_present<arith::RemUIOp>(op))
+    return std::min(boundOf(op->getOperand(0)), boundOf(op->getOperand(1)) - 1);
+  if (isa_and_present<arith::DivUIOp>(op))
     return boundOf(op->getOperand(0));
   return UINT64_MAX;
 }
 
-bool fuse::isKnownNonNegative(Value index) {
-  return getUpperBound(index) <= INT64_MAX;
+static Clip getClip(Value offset, int64_t extent, int64_t size) {
+  uint64_t most = getUpperBound(offset);
+  if (most > INT64_MAX)
+    return Clip::Both;
+  return ShapedType::isStatic(size) && int64_t(most) <= size - extent
+             ? Clip::None
+             : Clip::End;
 }
 
 /// A dynamic stride of a row-major buffer still has the static sizes in it.
@@ -84,18 +98,22 @@ static int64_t getStrideDivisor(MemRefType buffer, int64_t dim,
 
 WindowAlignment fuse::getWindowAlignment(MemRefType buffer, ValueRange offsets,
                                          ArrayRef<int64_t> tileShape,
-                                         int64_t promise) {
+                                         int64_t promise, bool inBounds) {
   auto [strides, start] = buffer.getStridesAndOffset();
   int64_t leading = buffer.getRank() - std::ssize(tileShape);
   auto getExtent = [&](int64_t dim) {
     return dim < leading ? 1 : tileShape[dim - leading];
   };
+  SmallVector<Clip, 4> clips;
+  for (auto [dim, size] : llvm::enumerate(buffer.getShape()))
+    clips.push_back(inBounds ? Clip::None
+                             : getClip(offsets[dim], getExtent(dim), size));
   auto dims = llvm::reverse(llvm::seq(buffer.getRank()));
   auto consecutive = llvm::find_if(dims, [&](int64_t dim) {
     return strides[dim] == 1 && getExtent(dim) > 1;
   });
   if (consecutive == dims.end())
-    return {};
+    return {clips};
   int64_t line = *consecutive;
 
   int64_t elements = ShapedType::isStatic(start) ? getDivisor(start) : 1;
@@ -108,7 +126,19 @@ WindowAlignment fuse::getWindowAlignment(MemRefType buffer, ValueRange offsets,
   int64_t bytes =
       getDivisor(elements * getStorageBytes(buffer.getElementType()));
   int64_t size = buffer.isDynamicDim(line) ? 1 : buffer.getDimSize(line);
-  return {line - leading,
+  return {clips, line - leading,
           line == buffer.getRank() - 1 ? std::max(bytes, promise) : bytes,
-          std::min(getDivisor(offsets[line]), getDivisor(size))};
+          std::min(getDivisor(offsets[line]), getDivisor(size)),
+          clips[line] != Clip::Both ? bufferAlignment
+                                    : getDivisor(offsets[line])};
+}
+
+std::optional<MatrixLoad> fuse::planMatrixLoad(MemRefType buffer,
+                                               const WindowAlignment &window,
+                                               const Layout &layout) {
+  if (!isSharedBuffer(buffer) || window.dim != layout.getRank() - 1 ||
+      window.bytes < kMatrixRowBytes ||
+      llvm::count(window.clips, Clip::None) != buffer.getRank())
+    return std::nullopt;
+  return MatrixLoad::plan(layout, getStorageBytes(buffer.getElementType()));
 }

@@ -3,6 +3,8 @@
 // Attributes are stored in their textual form and ops by their properties, so
 // the version is all that the dialect itself writes.
 //
+// Version 2 added `in_bounds` to loads and stores, and `swizzle` to buffers.
+//
 //===----------------------------------------------------------------------===//
 
 #include "fuse-mlir/Dialect/FuseDialect.h"
@@ -45,6 +47,13 @@ struct FuseBytecodeInterface final : BytecodeDialectInterface {
 };
 
 } // namespace
+
+uint64_t FuseDialect::getFileVersion(DialectBytecodeReader &reader) {
+  const DialectVersion *version =
+      reader.getDialectVersion<FuseDialect>().value_or(nullptr);
+  return version ? static_cast<const FuseVersion *>(version)->number
+                 : bytecodeVersion;
+}
 
 void FuseDialect::registerBytecodeInterface() {
   addInterfaces<FuseBytecodeInterface>();

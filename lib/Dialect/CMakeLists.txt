@@ -13,6 +13,7 @@ add_fuse_library(FuseDialect
   LayoutAttrs.cpp
   LayoutSyntax.cpp
   SharedMemoryOps.cpp
+  TileDotOp.cpp
   TileMemoryOps.cpp
   TileOps.cpp
   TileRegionOps.cpp

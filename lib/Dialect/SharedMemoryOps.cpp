@@ -19,19 +19,57 @@ bool fuse::isSharedBuffer(MemRefType type) {
   return space && space.getValue() == gpu::AddressSpace::Workgroup;
 }
 
+Value fuse::getOriginalBuffer(Value buffer) {
+  auto argument = dyn_cast<BlockArgument>(buffer);
+  auto region =
+      argument
+          ? dyn_cast_if_present<InlineOp>(argument.getOwner()->getParentOp())
+          : InlineOp();
+  return region ? getOriginalBuffer(region.getInputs()[argument.getArgNumber()])
+                : buffer;
+}
+
+int64_t fuse::getSwizzleBytes(Value buffer) {
+  auto alloc = getOriginalBuffer(buffer).getDefiningOp<SharedAllocOp>();
+  return alloc ? alloc.getSwizzle() : 0;
+}
+
 void SharedAllocOp::build(OpBuilder &builder, OperationState &state,
                           ArrayRef<int64_t> shape, Type elementType,
-                          StringRef purpose) {
+                          StringRef purpose, int64_t swizzle) {
   auto space =
       builder.getAttr<gpu::AddressSpaceAttr>(gpu::AddressSpace::Workgroup);
   build(builder, state, MemRefType::get(shape, elementType, AffineMap(), space),
         /*alignment=*/IntegerAttr(), /*offset=*/IntegerAttr(),
-        builder.getStringAttr(purpose));
+        builder.getStringAttr(purpose), swizzle);
 }
 
 int64_t SharedAllocOp::getNumBytes() {
   return getType().getNumElements() *
          getStorageBytes(getType().getElementType());
+}
+
+uint64_t SharedAllocOp::getStartAlignment() {
+  return std::max<uint64_t>(getAlignment(), swizzledRows * getSwizzle());
+}
+
+static LogicalResult verifySwizzle(SharedAllocOp op) {
+  int64_t swizzle = op.getSwizzle();
+  if (swizzle == 0)
+    return success();
+  if (!llvm::is_contained({32, 64, 128}, swizzle))
+    return op.emitOpError("needs a swizzle of 32, 64 or 128 bytes, but got ")
+           << swizzle;
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  if (shape.size() < 2 || shape[shape.size() - 2] % swizzledRows != 0)
+    return op.emitOpError("can swizzle only matrices with a multiple of ")
+           << swizzledRows << " rows, but got " << op.getType();
+  int64_t bytes = shape.back() * getStorageBytes(op.getType().getElementType());
+  if (bytes % swizzle != 0)
+    return op.emitOpError("has rows of ")
+           << bytes << " bytes, which a swizzle of " << swizzle
+           << " does not divide";
+  return success();
 }
 
 LogicalResult SharedAllocOp::verify() {
@@ -50,6 +88,9 @@ LogicalResult SharedAllocOp::verify() {
       alignment > maxAlignment)
     return emitOpError("needs an alignment that is a power of two from ")
            << bufferAlignment << " to " << maxAlignment;
+  if (failed(verifySwizzle(*this)))
+    return failure();
+  alignment = getStartAlignment();
   if (getOffset().value_or(0) % alignment != 0)
     return emitOpError("is placed at ")
            << *getOffset() << ", which is not a multiple of " << alignment;

@@ -1,4 +1,4 @@
-//===- TileMemoryOps.cpp - Verifiers for loads and stores -----------------===//
+//===- TileMemoryOps.cpp - Verifiers for loads, stores and copies ---------===//
 //
 // A read and its matching write share their checks.
 //
@@ -6,6 +6,7 @@
 
 #include "fuse-mlir/Dialect/TileOps.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/SmallSet.h"
 
@@ -43,17 +44,35 @@ static LogicalResult verifyLoadedLayout(Operation *op, RankedTensorType tile) {
 // Windows
 //===----------------------------------------------------------------------===//
 
-template <typename WindowOp>
-static LogicalResult verifyWindow(WindowOp op, RankedTensorType tile,
-                                  MemRefType buffer) {
-  if (std::ssize(op.getOffsets()) != buffer.getRank())
-    return op.emitOpError("has ")
-           << op.getOffsets().size() << " offsets for a buffer of rank "
+/// Finds what constants and types show of a window that sticks out.
+static LogicalResult verifyInBounds(Operation *op, ArrayRef<int64_t> shape,
+                                    MemRefType buffer, ValueRange offsets) {
+  SmallVector<int64_t> extents(offsets.size() - shape.size(), 1);
+  llvm::append_range(extents, shape);
+  for (auto [dim, offset, extent, size] :
+       llvm::enumerate(offsets, extents, buffer.getShape())) {
+    int64_t start = getConstantIntValue(offset).value_or(0);
+    if (start < 0 || (ShapedType::isStatic(size) && start > size - extent))
+      return op->emitOpError("needs its window within ")
+             << buffer << ", but dimension " << dim << " has no " << extent
+             << " elements from " << start;
+  }
+  return success();
+}
+
+static LogicalResult verifyWindow(Operation *op, RankedTensorType tile,
+                                  MemRefType buffer, ValueRange offsets,
+                                  int64_t alignment, bool inBounds) {
+  if (std::ssize(offsets) != buffer.getRank())
+    return op->emitOpError("has ")
+           << offsets.size() << " offsets for a buffer of rank "
            << buffer.getRank();
   if (tile.getRank() > buffer.getRank())
-    return op.emitOpError("has a tile of rank ")
+    return op->emitOpError("has a tile of rank ")
            << tile.getRank() << " but a buffer of rank " << buffer.getRank();
-  return verifyAccess(op, tile, buffer, op.getAlignment());
+  if (inBounds && failed(verifyInBounds(op, tile.getShape(), buffer, offsets)))
+    return failure();
+  return verifyAccess(op, tile, buffer, alignment);
 }
 
 LogicalResult LoadOp::verify() {
@@ -61,13 +80,15 @@ LogicalResult LoadOp::verify() {
   if (getFill() && getFill().getType() != element)
     return emitOpError("fills a tile of ")
            << element << " with " << getFill().getType();
-  if (failed(verifyWindow(*this, getType(), getSource().getType())))
+  if (failed(verifyWindow(*this, getType(), getSource().getType(), getOffsets(),
+                          getAlignment(), getInBounds())))
     return failure();
   return verifyLoadedLayout(*this, getType());
 }
 
 LogicalResult StoreOp::verify() {
-  return verifyWindow(*this, getValue().getType(), getDest().getType());
+  return verifyWindow(*this, getValue().getType(), getDest().getType(),
+                      getOffsets(), getAlignment(), getInBounds());
 }
 
 //===----------------------------------------------------------------------===//
@@ -140,4 +161,59 @@ void ScatterOp::build(OpBuilder &builder, OperationState &state, Value value,
 
 LogicalResult ScatterOp::verify() {
   return verifyAddressing(*this, getValue().getType(), getDest().getType());
+}
+
+//===----------------------------------------------------------------------===//
+// Asynchronous copies
+//===----------------------------------------------------------------------===//
+
+/// Returns the tile that the copy stands for.
+template <typename CopyOp>
+static FailureOr<RankedTensorType> verifyCopy(CopyOp op) {
+  MemRefType source = op.getSource().getType(), dest = op.getDest().getType();
+  if (isSharedBuffer(source) || !isSharedBuffer(dest))
+    return op.emitOpError("copies only from global to shared memory");
+  if (source.getElementType() != dest.getElementType() ||
+      !isTileElement(dest.getElementType()))
+    return op.emitOpError("cannot copy ")
+           << source.getElementType() << " to " << dest.getElementType();
+  if (op->template getParentOfType<MapOp>() ||
+      op->template getParentOfType<MultiReduceOp>())
+    return op.emitOpError("needs all threads, so it cannot be in a region that "
+                          "works on scalars");
+  auto shape = llvm::to_vector(op.getShape());
+  if (shape.empty())
+    return op.emitOpError("needs a window of at least one dimension");
+  if (llvm::Error error = verifyTileShape(shape))
+    return op.emitOpError("has an unfit window: ")
+           << toString(std::move(error));
+  auto tile = RankedTensorType::get(shape, dest.getElementType());
+  if (failed(verifyWindow(op, tile, dest, op.getDestOffsets(),
+                          op.getAlignment(), /*inBounds=*/true)))
+    return failure();
+  return tile;
+}
+
+LogicalResult AsyncCopyOp::verify() {
+  FailureOr<RankedTensorType> tile = verifyCopy(*this);
+  if (failed(tile))
+    return failure();
+  return verifyWindow(*this, *tile, getSource().getType(), getSourceOffsets(),
+                      getAlignment(), getInBounds());
+}
+
+SmallVector<int64_t> AsyncGatherOp::getShape() {
+  SmallVector<int64_t> shape(getOffsets().getType().getShape());
+  if (!shape.empty())
+    shape.back() =
+        llvm::SaturatingMultiply<uint64_t>(shape.back(), getLength());
+  return shape;
+}
+
+LogicalResult AsyncGatherOp::verify() {
+  if (getMask() &&
+      getMask().getType().getShape() != getOffsets().getType().getShape())
+    return emitOpError("needs a mask with the shape of the offsets, but got ")
+           << getMask().getType();
+  return verifyCopy(*this);
 }

@@ -8,7 +8,9 @@ add_fuse_library(FuseLayout
   ExplainCast.cpp
   HardwareLayouts.cpp
   Layout.cpp
+  MatrixLoad.cpp
   Pictures.cpp
+  Product.cpp
   SharedPlan.cpp
   Solver.cpp
   Tiling.cpp

@@ -88,9 +88,9 @@ def test_newer_bytecode_is_refused(tmp_path):
     path = tmp_path / "kernel.mlirbc"
     run_tool("fuse-opt", "--emit-bytecode", "-o", path, stdin="fuse.kernel @empty {}")
     # The version is a section of its own: its kind (7), then its length and number as varints.
-    version_1, version_2 = b"\x07\x03\x03", b"\x07\x03\x05"
+    current, newer = b"\x07\x03\x05", b"\x07\x03\x07"
     bytecode = path.read_bytes()
-    assert bytecode.count(version_1) == 1
-    path.write_bytes(bytecode.replace(version_1, version_2))
+    assert bytecode.count(current) == 1
+    path.write_bytes(bytecode.replace(current, newer))
     (message,) = (line for line in unwrap(PAGE) if line.startswith("error: this bytecode"))
     assert message in refusal(path)

@@ -70,3 +70,30 @@ fuse.tile_kernel @regions() warps 4 {
     fuse.yield %all : tensor<64x8xi32, #fuse.strided<4>>
   }
 }
+
+!ring = memref<2x32x32xi8, #gpu.address_space<workgroup>>
+// CHECK-LABEL: @products
+fuse.tile_kernel @products(%x: memref<?x?xi8>, %i: index) warps 4 {
+  // CHECK: fuse.shared_alloc swizzle 32 :
+  %s = fuse.shared_alloc swizzle 32 : !ring
+  // CHECK: fuse.async_copy %{{.+}}] to %{{.+}}] shape [32, 32] align 16 in_bounds :
+  fuse.async_copy %x[%i, %i] to %s[%i, %i, %i] shape [32, 32] align 16 in_bounds
+      : memref<?x?xi8> to !ring
+  %o = fuse.iota 0 : tensor<32x2xi32>
+  %m = arith.cmpi eq, %o, %o : tensor<32x2xi32>
+  // CHECK: fuse.async_gather %{{.+}}] mask %{{.+}} length 16 align 16 to %{{.+}}] :
+  fuse.async_gather %x[%o] mask %m length 16 align 16 to %s[%i, %i, %i]
+      : memref<?x?xi8>, tensor<32x2xi32>, tensor<32x2xi1> to !ring
+  // CHECK-NEXT: fuse.async_commit
+  fuse.async_commit
+  // CHECK-NEXT: fuse.async_wait keep 2
+  fuse.async_wait keep 2
+  // CHECK-NEXT: fuse.async_wait{{$}}
+  fuse.async_wait
+  // CHECK-NEXT: fuse.load %{{.+}}] in_bounds :
+  %a = fuse.load %s[%i, %i, %i] in_bounds : !ring -> tensor<32x32xi8>
+  %c = fuse.iota 0 : tensor<32x32xi32>
+  // CHECK: fuse.dot %{{.+}} into %{{.+}} unsigned_lhs :
+  %d = fuse.dot %a, %a into %c unsigned_lhs
+      : tensor<32x32xi8>, tensor<32x32xi8>, tensor<32x32xi32> -> tensor<32x32xi32>
+}

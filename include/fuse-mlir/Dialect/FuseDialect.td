@@ -23,7 +23,10 @@ def Fuse_Dialect : Dialect {
   let extraClassDeclaration = [{
     /// Written into bytecode. Raise it with any change that an older reader
     /// would misread, and upgrade older files in Bytecode.cpp.
-    static constexpr uint64_t bytecodeVersion = 1;
+    static constexpr uint64_t bytecodeVersion = 2;
+
+    /// The version of the file that is being read.
+    static uint64_t getFileVersion(DialectBytecodeReader &reader);
 
     Attribute parseAttribute(DialectAsmParser &parser,
                              Type type) const override;
@@ -45,6 +48,14 @@ class Fuse_Op<string mnemonic, list<Trait> traits = []>
 class Fuse_Attr<string name, string attrMnemonic, list<Trait> traits = []>
     : AttrDef<Fuse_Dialect, name, traits> {
   let mnemonic = attrMnemonic;
+}
+
+// A property that bytecode has from `version` on. Older files get its default.
+class Fuse_PropSince<int version, Property base, string default>
+    : DefaultValuedProp<base, default> {
+  let readFromMlirBytecode =
+      "if (FuseDialect::getFileVersion($_reader) >= " # version # ") {" #
+      base.readFromMlirBytecode # "}";
 }
 
 #endif // FUSE_DIALECT_FUSEDIALECT_TD

@@ -18,6 +18,13 @@ def Fuse_SharedAllocOp : Fuse_Op<"shared_alloc"> {
     gathers and scatters work on it as on global memory, and the compiler puts
     the barriers between them.
 
+    `swizzle` (32, 64 or 128) moves elements so that the same 16 bytes of eight
+    rows lie in different banks. Only code that takes the buffer's address can
+    tell: the rows, of all leading dimensions, are cut into panels that many
+    bytes wide, which follow each other. Then each address is xored with its
+    own bits from 7 up, moved to bits 4 up, for 1, 2 or 3 bits. That is the form
+    that TMA and `wgmma` use.
+
     `at` is the buffer's offset in bytes, which `fuse-allocate-shared-memory`
     assigns. `purpose` names the buffer in messages.
 
@@ -28,19 +35,23 @@ def Fuse_SharedAllocOp : Fuse_Op<"shared_alloc"> {
   let arguments = (ins
     DefaultValuedOptionalAttr<I64Attr, "16">:$alignment,
     OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>:$offset,
-    OptionalAttr<StrAttr>:$purpose);
+    OptionalAttr<StrAttr>:$purpose,
+    Fuse_PropSince<2, I32Prop, "0">:$swizzle);
   let results = (outs
     Res<StaticShapeMemRefOf<[Fuse_TileElement]>, "", [MemAlloc]>:$buffer);
   let builders = [
     OpBuilder<(ins "::llvm::ArrayRef<int64_t>":$shape,
-      "::mlir::Type":$elementType, "::llvm::StringRef":$purpose)>
+      "::mlir::Type":$elementType, "::llvm::StringRef":$purpose,
+      CArg<"int64_t", "0">:$swizzle)>
   ];
   let assemblyFormat = [{
-    ($purpose^)? (`align` $alignment^)? (`at` $offset^)? attr-dict
-    `:` type($buffer)
+    ($purpose^)? (`swizzle` $swizzle^)? (`align` $alignment^)? (`at` $offset^)?
+    attr-dict `:` type($buffer)
   }];
   let extraClassDeclaration = [{
     int64_t getNumBytes();
+    /// `align`, or more if the swizzle needs that.
+    uint64_t getStartAlignment();
   }];
   let hasVerifier = 1;
 }

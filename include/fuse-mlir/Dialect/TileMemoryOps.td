@@ -22,6 +22,10 @@ def Fuse_LoadOp : Fuse_Op<"load", [AttrSizedOperandSegments]> {
 
     `align` promises that every row of the window starts at a multiple of that
     many bytes. It allows wide accesses where the types alone do not.
+    `in_bounds` promises that the window lies within the buffer.
+
+    From shared memory, a window that is known to be in bounds is read by
+    `ldmatrix` if its layout is that of a tensor core's operand.
 
     ```mlir
     %t = fuse.load %in[%row, %c0] fill(%zero : f32) align 16
@@ -32,11 +36,13 @@ def Fuse_LoadOp : Fuse_Op<"load", [AttrSizedOperandSegments]> {
     Arg<AnyStridedMemRef, "the buffer to read", [MemRead]>:$source,
     Arg<Variadic<Index>, "where the window starts">:$offsets,
     Arg<Optional<Fuse_TileElement>, "the value outside the buffer">:$fill,
-    Arg<Fuse_AlignmentAttr, "of each row, in bytes; 0 if unknown">:$alignment);
+    Arg<Fuse_AlignmentAttr, "of each row, in bytes; 0 if unknown">:$alignment,
+    Fuse_PropSince<2, UnitProp, "false">:$in_bounds);
   let results = (outs Fuse_Tile:$result);
   let assemblyFormat = [{
     $source `[` $offsets `]` (`fill` `(` $fill^ `:` type($fill) `)`)?
-    (`align` $alignment^)? attr-dict `:` type($source) `->` type($result)
+    (`align` $alignment^)? (`in_bounds` $in_bounds^)? attr-dict
+    `:` type($source) `->` type($result)
   }];
   let hasVerifier = 1;
 }
@@ -55,10 +61,11 @@ def Fuse_StoreOp : Fuse_Op<"store"> {
     Arg<Fuse_Tile, "the tile to write">:$value,
     Arg<AnyStridedMemRef, "the buffer to write", [MemWrite]>:$dest,
     Arg<Variadic<Index>, "where the window starts">:$offsets,
-    Arg<Fuse_AlignmentAttr, "of each row, in bytes; 0 if unknown">:$alignment);
+    Arg<Fuse_AlignmentAttr, "of each row, in bytes; 0 if unknown">:$alignment,
+    Fuse_PropSince<2, UnitProp, "false">:$in_bounds);
   let assemblyFormat = [{
-    $value `,` $dest `[` $offsets `]` (`align` $alignment^)? attr-dict
-    `:` type($value) `,` type($dest)
+    $value `,` $dest `[` $offsets `]` (`align` $alignment^)?
+    (`in_bounds` $in_bounds^)? attr-dict `:` type($value) `,` type($dest)
   }];
   let hasVerifier = 1;
 }

@@ -10,6 +10,7 @@
 
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "fuse-mlir/Dialect/LayoutAttrs.h"
+#include "fuse-mlir/Layout/Product.h"
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/BuiltinTypes.h"
@@ -39,6 +40,15 @@ bool layoutsAgree(Operation *op, Value a, Value b);
 LogicalResult requireLayouts(Operation *scope);
 
 bool isSharedBuffer(MemRefType type);
+
+/// The buffer that an inline region's argument names; else `buffer` itself.
+Value getOriginalBuffer(Value buffer);
+
+/// The rows after which a swizzle repeats.
+inline constexpr int64_t swizzledRows = 8;
+
+/// The bytes in a row of the panels of a swizzled shared buffer, or 0.
+int64_t getSwizzleBytes(Value buffer);
 
 } // namespace mlir::fuse
 

@@ -12,6 +12,8 @@ include "fuse-mlir/Dialect/LayoutConflictOp.td"
 include "fuse-mlir/Dialect/TileShapeOps.td"
 include "fuse-mlir/Dialect/TileMemoryOps.td"
 include "fuse-mlir/Dialect/TileRegionOps.td"
+include "fuse-mlir/Dialect/TileDotOp.td"
 include "fuse-mlir/Dialect/SharedMemoryOps.td"
+include "fuse-mlir/Dialect/AsyncCopyOps.td"
 
 #endif // FUSE_DIALECT_TILEOPS_TD

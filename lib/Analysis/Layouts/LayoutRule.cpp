@@ -47,6 +47,10 @@ std::optional<Layout> LayoutPort::derive(const Layout &layout) const {
     return layout.transpose(invertPermutationVector(relation.dims));
   case Kind::Reshape:
     return reshape(layout, getType().getShape());
+  case Kind::Lhs:
+    return relation.product.getOperandLayout(Product::Lhs, layout);
+  case Kind::Rhs:
+    return relation.product.getOperandLayout(Product::Rhs, layout);
   }
   llvm_unreachable("unknown relation");
 }
@@ -72,6 +76,10 @@ std::optional<Layout> LayoutPort::lift(const Layout &layout,
     return layout.transpose(relation.dims);
   case Kind::Reshape:
     return reshape(layout, shape);
+  case Kind::Lhs:
+    return relation.product.getAccumulatorLayout(Product::Lhs, layout);
+  case Kind::Rhs:
+    return relation.product.getAccumulatorLayout(Product::Rhs, layout);
   }
   llvm_unreachable("unknown relation");
 }
@@ -79,7 +87,7 @@ std::optional<Layout> LayoutPort::lift(const Layout &layout,
 static void addPort(LayoutRule &rule, LayoutPort port) {
   if (!isa<RankedTensorType>(port.value.getType()))
     return;
-  if (port.relation.kind != Kind::Transpose &&
+  if (port.relation.kind != Kind::Transpose && !port.relation.isOperand() &&
       port.getType().getShape() == rule.shape)
     port.relation = {};
   rule.ports.push_back(port);

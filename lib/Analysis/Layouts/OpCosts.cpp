@@ -7,7 +7,6 @@
 
 #include "OpCosts.h"
 
-#include "fuse-mlir/Analysis/WindowAlignment.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -52,11 +51,10 @@ void AccessPattern::addDistantDims() {
   }
 }
 
-AccessPattern AccessPattern::forWindow(RankedTensorType tile, MemRefType buffer,
-                                       ValueRange offsets, int64_t promise) {
+AccessPattern AccessPattern::forWindow(RankedTensorType tile, Value memory,
+                                       const WindowAlignment &alignment) {
+  auto buffer = cast<MemRefType>(memory.getType());
   AccessPattern pattern(tile);
-  WindowAlignment alignment =
-      getWindowAlignment(buffer, offsets, tile.getShape(), promise);
   SmallVector<int64_t> bufferStrides = buffer.getStridesAndOffset().first;
   ArrayRef<int64_t> strides = ArrayRef(bufferStrides).take_back(tile.getRank());
   // Rows that are a line or more apart cost the same however far that is.
@@ -74,6 +72,14 @@ AccessPattern AccessPattern::forWindow(RankedTensorType tile, MemRefType buffer,
   if (!pattern.order.empty() && pattern.order.front() == alignment.dim)
     pattern.setAlignment(alignment.bytes);
   pattern.addDistantDims();
+
+  // Banks repeat, so there it does matter how far apart rows are.
+  pattern.isShared = isSharedBuffer(buffer) && buffer.hasStaticShape() &&
+                     buffer.getLayout().isIdentity();
+  if (pattern.isShared) {
+    pattern.strides.assign(strides.begin(), strides.end());
+    pattern.swizzleBytes = getSwizzleBytes(memory);
+  }
   return pattern;
 }
 
@@ -95,6 +101,16 @@ AccessPattern AccessPattern::forRuns(RankedTensorType tile,
   return pattern;
 }
 
+AccessPattern AccessPattern::forWholeRuns(RankedTensorType offsets,
+                                          int64_t runBytes) {
+  AccessPattern pattern(offsets);
+  pattern.elementBytes = runBytes;
+  pattern.order.push_back(offsets.getRank() - 1);
+  pattern.strides.back() = 1;
+  pattern.addDistantDims();
+  return pattern;
+}
+
 SmallVector<Layout, 0> AccessPattern::propose(int64_t numWarps) const {
   SmallVector<int64_t> runs(shape.size(), 1);
   if (width > 1)
@@ -104,13 +120,66 @@ SmallVector<Layout, 0> AccessPattern::propose(int64_t numWarps) const {
           Layout::getBlocked(shape, numWarps, runs, order, farFirst)};
 }
 
-Cost AccessPattern::getCost(const Layout &layout) const {
+std::array<int64_t, kLanesPerWarp>
+AccessPattern::getAddresses(const Layout &layout) const {
   std::array<int64_t, kLanesPerWarp> addresses{};
   for (auto [lane, address] : llvm::enumerate(addresses)) {
     int64_t element = layout.getThreadOffset(lane);
     for (size_t dim = shape.size(); dim-- > 0; element /= shape[dim])
       address += element % shape[dim] * strides[dim] * elementBytes;
+    if (swizzleBytes == 0)
+      continue;
+    // Panels start in the same bank, and any distance keeps them apart.
+    constexpr int64_t kPanelBytes = int64_t{1} << 32;
+    int64_t rowBytes =
+        shape.size() > 1 ? strides.end()[-2] * elementBytes : kPanelBytes;
+    int64_t row = address / rowBytes, column = address % rowBytes;
+    address = row * swizzleBytes + column % swizzleBytes;
+    address ^= address / kLineBytes * kWidestAccessBytes % swizzleBytes;
+    address += column / swizzleBytes * kPanelBytes;
   }
+  return addresses;
+}
+
+/// The lanes whose accesses fill 128 bytes are served together, in as many
+/// passes as one bank has different words for them.
+static int64_t countWavefronts(ArrayRef<int64_t> addresses, int64_t bytes) {
+  bytes = std::max<int64_t>(bytes, 4);
+  int64_t wavefronts = 0, lanes = kLineBytes / bytes;
+  for (; !addresses.empty(); addresses = addresses.drop_front(lanes)) {
+    SmallVector<int64_t, kLanesPerWarp> seen, depths(lanes);
+    for (int64_t address : addresses.take_front(lanes)) {
+      if (llvm::is_contained(seen, address / bytes))
+        continue;
+      seen.push_back(address / bytes);
+      ++depths[address / bytes % lanes];
+    }
+    wavefronts += *llvm::max_element(depths);
+  }
+  return wavefronts;
+}
+
+Cost AccessPattern::getCost(const MatrixLoad &matrices) const {
+  // A matrix is one register of each lane, and takes the addresses of eight.
+  int64_t lanes = std::ssize(matrices.elements) * elementBytes / 4 * 8;
+  std::array addresses = getAddresses(matrices.rows);
+  return matrices.rows.getNumSlots() * elementBytes / kMatrixRowBytes *
+         (kInstructionCost +
+          kWavefrontCost *
+              countWavefronts(ArrayRef(addresses).take_front(lanes),
+                              kMatrixRowBytes));
+}
+
+Cost AccessPattern::getCost(const Layout &layout) const {
+  std::array addresses = getAddresses(layout);
+  int64_t moved =
+      width > 1 ? std::gcd(width, layout.getRunLength(order.front())) : 1;
+  int64_t instructions = layout.getNumSlots() / moved;
+  if (isShared)
+    return instructions *
+           (kInstructionCost +
+            kWavefrontCost * countWavefronts(addresses, moved * elementBytes));
+
   llvm::sort(addresses);
   int64_t sectors = 1, lines = 1;
   for (auto [last, next] : llvm::zip(addresses, llvm::drop_begin(addresses))) {
@@ -122,9 +191,6 @@ Cost AccessPattern::getCost(const Layout &layout) const {
   int64_t copies = 1;
   for (const Digit &digit : layout.getDigits(Owner::Warp))
     copies *= digit.isReplicated() ? digit.size : 1;
-  int64_t moved =
-      width > 1 ? std::gcd(width, layout.getRunLength(order.front())) : 1;
-  int64_t instructions = layout.getNumSlots() / moved;
   return instructions * (kInstructionCost + lines * kWavefrontCost) +
          instructions * sectors * kSectorCost / copies;
 }

@@ -3,6 +3,7 @@
 #ifndef FUSE_LIB_ANALYSIS_LAYOUTS_OPCOSTS_H
 #define FUSE_LIB_ANALYSIS_LAYOUTS_OPCOSTS_H
 
+#include "fuse-mlir/Analysis/WindowAlignment.h"
 #include "fuse-mlir/Dialect/TileOps.h"
 #include "fuse-mlir/Layout/Cost.h"
 
@@ -10,29 +11,36 @@ namespace mlir::fuse {
 
 inline constexpr int64_t kWidestAccessBytes = 16;
 
-/// Where the elements of a tile lie in global memory, as far as an op tells.
+/// Where the elements of a tile lie in memory, as far as an op tells.
 class AccessPattern {
 public:
   /// For `fuse.load` and `fuse.store`.
-  static AccessPattern forWindow(RankedTensorType tile, MemRefType buffer,
-                                 ValueRange offsets, int64_t promise);
+  static AccessPattern forWindow(RankedTensorType tile, Value memory,
+                                 const WindowAlignment &alignment);
   /// For `fuse.gather` and `fuse.scatter`.
   static AccessPattern forRuns(RankedTensorType tile,
                                std::optional<int64_t> runDim, int64_t alignment,
                                ArrayRef<int64_t> order);
+  /// For `fuse.async_gather`, where each element stands for a run.
+  static AccessPattern forWholeRuns(RankedTensorType offsets, int64_t runBytes);
 
   /// Layouts with the widest accesses and with lanes side by side. In one the
   /// warps carry on from the lanes, and in one they start from the far end, so
   /// that each has rows of its own.
   SmallVector<Layout, 0> propose(int64_t numWarps) const;
 
-  /// Counts one warp's instructions, cache lines and sectors.
+  /// Counts one warp's instructions, and its cache lines and sectors or its
+  /// passes over the banks.
   Cost getCost(const Layout &layout) const;
+  Cost getCost(const MatrixLoad &matrices) const;
 
 private:
   explicit AccessPattern(RankedTensorType tile);
 
   void setAlignment(int64_t bytes);
+
+  /// In bytes, of each lane's first element.
+  std::array<int64_t, kLanesPerWarp> getAddresses(const Layout &layout) const;
 
   /// Completes `order` and `strides` with dimensions that are far apart.
   void addDistantDims();
@@ -44,6 +52,8 @@ private:
   SmallVector<int64_t> strides;
   /// The elements along the fastest dimension that one access can move.
   int64_t width = 1;
+  bool isShared = false;
+  int64_t swizzleBytes = 0;
 };
 
 /// One element's share of an elementwise op, or of a region of scalar ops.

@@ -71,16 +71,32 @@ struct TileOpRules {
       return pattern.getCost(layout);
     };
   }
+  template <typename WindowOp>
+  static WindowAlignment getWindow(WindowOp op, MemRefType buffer,
+                                   RankedTensorType tile) {
+    return getWindowAlignment(buffer, op.getOffsets(), tile.getShape(),
+                              op.getAlignment(), op.getInBounds());
+  }
   void add(LoadOp op) {
-    addAccess(op, op,
-              AccessPattern::forWindow(op.getType(), op.getSource().getType(),
-                                       op.getOffsets(), op.getAlignment()));
+    MemRefType buffer = op.getSource().getType();
+    WindowAlignment window = getWindow(op, buffer, op.getType());
+    auto pattern =
+        AccessPattern::forWindow(op.getType(), op.getSource(), window);
+    addAccess(op, op, pattern);
+    if (!isSharedBuffer(buffer))
+      return;
+    rules.back().getCost = [buffer, window, pattern](const Layout &layout) {
+      std::optional<MatrixLoad> matrices =
+          planMatrixLoad(buffer, window, layout);
+      return matrices ? pattern.getCost(*matrices) : pattern.getCost(layout);
+    };
   }
   void add(StoreOp op) {
-    addAccess(op, op.getValue(),
-              AccessPattern::forWindow(op.getValue().getType(),
-                                       op.getDest().getType(), op.getOffsets(),
-                                       op.getAlignment()));
+    RankedTensorType tile = op.getValue().getType();
+    addAccess(
+        op, op.getValue(),
+        AccessPattern::forWindow(tile, op.getDest(),
+                                 getWindow(op, op.getDest().getType(), tile)));
   }
   void add(GatherOp op) {
     addAccess(op, op,
@@ -91,6 +107,30 @@ struct TileOpRules {
     addAccess(op, op.getValue(),
               AccessPattern::forRuns(op.getValue().getType(), op.getRunDim(),
                                      op.getAlignment(), op.getOrder()));
+  }
+
+  /// A thread copies the runs whose offsets it holds.
+  void add(AsyncGatherOp op) {
+    int64_t bytes = op.getLength() *
+                    getStorageBytes(op.getDest().getType().getElementType());
+    addAccess(op, op.getOffsets(),
+              AccessPattern::forWholeRuns(op.getOffsets().getType(), bytes));
+  }
+
+  //===--- Products -------------------------------------------------------===//
+
+  void add(DotOp op) {
+    Product product = op.getProduct();
+    LayoutRule &rule = rules.emplace_back(op, op.getResult());
+    rule.define(op.getResult());
+    rule.use(op.getAccMutable());
+    rule.use(op.getLhsMutable(), {Kind::Lhs, {}, product});
+    rule.use(op.getRhsMutable(), {Kind::Rhs, {}, product});
+    rule.accepts = Accepts::OnlyTiled;
+    rule.proposals = product.propose(numWarps);
+    rule.getCost = [product](const Layout &layout) {
+      return product.getCost(layout);
+    };
   }
 
   //===--- Regions --------------------------------------------------------===//
@@ -136,9 +176,10 @@ struct TileOpRules {
 
 void fuse::registerTileOpRules(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, FuseDialect *) {
-    attachRules<TileOpRules, BroadcastOp, ExchangeLoadOp, ExchangeStoreOp,
-                GatherOp, InlineOp, IotaOp, LayoutCastOp, LayoutConflictOp,
-                LoadOp, MapOp, MultiReduceOp, PackOp, ReshapeOp, ScatterOp,
-                SplatOp, StoreOp, TransposeOp, UnpackOp>(context);
+    attachRules<TileOpRules, AsyncGatherOp, BroadcastOp, DotOp, ExchangeLoadOp,
+                ExchangeStoreOp, GatherOp, InlineOp, IotaOp, LayoutCastOp,
+                LayoutConflictOp, LoadOp, MapOp, MultiReduceOp, PackOp,
+                ReshapeOp, ScatterOp, SplatOp, StoreOp, TransposeOp, UnpackOp>(
+        context);
   });
 }

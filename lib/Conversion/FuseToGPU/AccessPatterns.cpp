@@ -5,9 +5,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "AccessPlan.h"
 #include "TileConverter.h"
-#include "fuse-mlir/Analysis/WindowAlignment.h"
+#include "WindowPlan.h"
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -17,31 +16,6 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-/// Groups the slots into runs along `dim`, of at most `alignment` bytes. Their
-/// distances and predicates are left to fill in.
-static SmallVector<Run> findRuns(const Layout &layout, Type element,
-                                 std::optional<int64_t> dim,
-                                 int64_t alignment) {
-  int64_t length = 1;
-  int64_t stride = 1;
-  if (dim) {
-    int64_t most =
-        std::min(alignment, maxAccessBytes) / getStorageBytes(element);
-    length = std::gcd(layout.getRunLength(*dim), std::max<int64_t>(most, 1));
-    stride = getRowMajorStrides(layout.getShape())[*dim];
-  }
-  SmallVector<Run> runs;
-  for (int64_t slot : llvm::seq(layout.getNumSlots())) {
-    int64_t first = layout.getSlotOffset(slot);
-    if (first / stride % length != 0)
-      continue;
-    Run &run = runs.emplace_back();
-    for (int64_t index : llvm::seq(length))
-      run.slots.push_back(layout.findSlot(first + index * stride));
-  }
-  return runs;
-}
-
 //===----------------------------------------------------------------------===//
 // Offsets and masks
 //===----------------------------------------------------------------------===//
@@ -49,7 +23,7 @@ static SmallVector<Run> findRuns(const Layout &layout, Type element,
 template <typename Op, typename Adaptor>
 static FailureOr<AccessPlan>
 planAddressed(ThreadBuilder &builder, const TileConverter &tiles, Op op,
-              Adaptor adaptor, const Layout &layout, Type element) {
+              Adaptor adaptor, const Layout &layout, const Buffer &buffer) {
   FailureOr<Slots> offsets =
       tiles.spread(op, op.getOffsets(), adaptor.getOffsets(), layout);
   FailureOr<Slots> masks =
@@ -62,8 +36,9 @@ planAddressed(ThreadBuilder &builder, const TileConverter &tiles, Op op,
       mask = {};
 
   std::optional<int64_t> dim = op.getRunDim();
-  AccessPlan plan = {findRuns(layout, element, dim, op.getAlignment()),
-                     op.getOffsets().getType().getElementType()};
+  AccessPlan plan = {
+      findRuns(layout, buffer.getElementType(), dim, op.getAlignment()),
+      op.getOffsets().getType().getElementType()};
   SmallVector<Index> steps = dim ? builder.getCoordinates(layout, *dim)
                                  : SmallVector<Index>(layout.getNumSlots());
   for (Run &run : plan.runs) {
@@ -80,115 +55,11 @@ planAddressed(ThreadBuilder &builder, const TileConverter &tiles, Op op,
         };
     }
   }
-  return plan;
-}
-
-//===----------------------------------------------------------------------===//
-// Windows
-//===----------------------------------------------------------------------===//
-
-namespace {
-/// One dimension of a window, and the part of it that lies in the buffer.
-class WindowSide {
-public:
-  WindowSide(ThreadBuilder &builder, Value offset, Index size, int64_t extent,
-             SmallVector<Index> coordinates)
-      : coordinates(std::move(coordinates)) {
-    Index start = Index::split(offset);
-    if (!start.base && !size.base && start.constant >= 0 &&
-        start.constant <= size.constant - extent)
-      return;
-    // Clamping first makes all the rest fit 32 bits.
-    Type i64 = builder.getI64Type();
-    Value bound = builder.materialize(size, i64);
-    Value clamped = builder.binary<arith::MinSIOp>(
-        builder.binary<arith::MaxSIOp>(builder.resize(offset, i64),
-                                       builder.constant(i64, -extent)),
-        bound);
-    Value room = builder.binary<arith::MinSIOp>(
-        builder.binary<arith::SubIOp>(bound, clamped),
-        builder.constant(i64, extent));
-    end = builder.resize(room, builder.getI32Type());
-    if (isKnownNonNegative(offset))
-      return;
-    Value before = builder.binary<arith::MinSIOp>(clamped, builder.zero(i64));
-    begin = builder.binary<arith::SubIOp>(
-        builder.i32(0), builder.resize(before, builder.getI32Type()));
+  if (buffer.isSwizzled()) {
+    plan.distanceType = buffer.getDistanceType();
+    for (Run &run : plan.runs)
+      run.distance = buffer.swizzleDistance(builder, run.distance);
   }
-
-  Index getCoordinate(int64_t slot) const { return coordinates[slot]; }
-  bool isClipped() const { return static_cast<bool>(end); }
-
-  /// Whether the elements from that of slot `first` to that of slot `last` are
-  /// in the buffer. Each comparison has a constant on one side.
-  Value contains(ThreadBuilder &builder, int64_t first, int64_t last) const {
-    auto test = [&](arith::CmpIPredicate predicate, int64_t slot, Value limit) {
-      if (!limit)
-        return Value();
-      Index coordinate = coordinates[slot];
-      return builder.compare(predicate, builder.i32(coordinate.constant),
-                             builder.subtract({limit}, {coordinate.base}).base);
-    };
-    Value fromBegin = test(arith::CmpIPredicate::sge, first, begin);
-    return builder.both(fromBegin, test(arith::CmpIPredicate::slt, last, end));
-  }
-
-private:
-  SmallVector<Index> coordinates;
-  /// Coordinates in the tile. Null where the whole tile is known to be inside.
-  Value begin;
-  Value end;
-};
-} // namespace
-
-static Value containsAll(ThreadBuilder &builder, ArrayRef<WindowSide> sides,
-                         int64_t first, int64_t last) {
-  Value inside;
-  for (const WindowSide &side : sides)
-    inside = builder.both(inside, side.contains(builder, first, last));
-  return inside;
-}
-
-static AccessPlan planWindow(ThreadBuilder &builder, const Buffer &buffer,
-                             ArrayRef<ValueRange> operands,
-                             const Layout &layout, int64_t promise) {
-  Slots offsets = getScalars(operands);
-  WindowAlignment alignment =
-      getWindowAlignment(buffer.getType(), offsets, layout.getShape(), promise);
-  // The tile spans the buffer's last dimensions, and one element of the others.
-  int64_t leading = offsets.size() - layout.getRank();
-  SmallVector<WindowSide> sides;
-  for (auto [dim, offset] : llvm::enumerate(offsets)) {
-    int64_t tileDim = dim - leading;
-    if (tileDim < 0)
-      sides.emplace_back(builder, offset, buffer.getSize(dim), 1,
-                         SmallVector<Index>(layout.getNumSlots()));
-    else
-      sides.emplace_back(builder, offset, buffer.getSize(dim),
-                         layout.getShape()[tileDim],
-                         builder.getCoordinates(layout, tileDim));
-  }
-
-  AccessPlan plan = {
-      findRuns(layout, buffer.getElementType(), alignment.dim, alignment.bytes),
-      buffer.getDistanceType()};
-  auto widen = [&](Index index) {
-    return Index{builder.resize(index.base, plan.distanceType), index.constant};
-  };
-  for (Run &run : plan.runs) {
-    SmallVector<Index> indices;
-    for (auto [side, offset] : llvm::zip_equal(sides, offsets))
-      indices.push_back(builder.add(widen(Index::split(offset)),
-                                    widen(side.getCoordinate(run.slots[0]))));
-    run.distance = buffer.getDistance(builder, indices);
-    run.whole =
-        containsAll(builder, sides, run.slots.front(), run.slots.back());
-  }
-  if (alignment.edgeMultiple % plan.runs.front().slots.size() != 0 &&
-      sides[leading + *alignment.dim].isClipped())
-    plan.buildMask = [sides](ThreadBuilder &edge, int64_t slot) {
-      return containsAll(edge, sides, slot, slot);
-    };
   return plan;
 }
 
@@ -230,6 +101,23 @@ static Layout getStoreLayout(const TileConverter &tiles, Value tile,
                             order);
 }
 
+static Slots loadByMatrices(ThreadBuilder &builder, const Buffer &buffer,
+                            const AccessPlan &rows, const MatrixLoad &load,
+                            const Layout &layout) {
+  Type element = buffer.getElementType();
+  int64_t count = load.elements.size() * getStorageBytes(element) / 4;
+  Slots slots(layout.getNumSlots());
+  SmallVector<Address> addresses = getAddresses(builder, buffer, rows);
+  for (auto [run, address] : llvm::zip_equal(rows.runs, addresses)) {
+    int64_t first = load.rows.getSlotOffset(run.slots.front());
+    Slots words = loadMatrices(builder, address, count, load.isTransposed);
+    for (auto [offset, value] :
+         llvm::zip_equal(load.elements, builder.unpackWords(words, element)))
+      slots[layout.findSlot(first + offset)] = value;
+  }
+  return slots;
+}
+
 namespace {
 struct LowerGather final : TilePattern<GatherOp> {
   using Base::Base;
@@ -239,8 +127,8 @@ struct LowerGather final : TilePattern<GatherOp> {
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
     Buffer buffer(op.getSource(), adaptor.getSource());
     const Layout &layout = tiles.getLayout(op);
-    FailureOr<AccessPlan> plan = planAddressed(builder, tiles, op, adaptor,
-                                               layout, buffer.getElementType());
+    FailureOr<AccessPlan> plan =
+        planAddressed(builder, tiles, op, adaptor, layout, buffer);
     if (failed(plan))
       return failure();
     Slots slots =
@@ -259,8 +147,8 @@ struct LowerScatter final : TilePattern<ScatterOp> {
     Buffer buffer(op.getDest(), adaptor.getDest());
     Layout layout =
         getStoreLayout(tiles, op.getValue(), {op.getMask(), op.getOffsets()});
-    FailureOr<AccessPlan> plan = planAddressed(builder, tiles, op, adaptor,
-                                               layout, buffer.getElementType());
+    FailureOr<AccessPlan> plan =
+        planAddressed(builder, tiles, op, adaptor, layout, buffer);
     if (failed(plan))
       return failure();
     storeRuns(builder, buffer, *plan,
@@ -279,8 +167,17 @@ struct LowerLoad final : TilePattern<LoadOp> {
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
     Buffer buffer(op.getSource(), adaptor.getSource());
     const Layout &layout = tiles.getLayout(op);
-    AccessPlan plan = planWindow(builder, buffer, adaptor.getOffsets(), layout,
-                                 op.getAlignment());
+    const WindowAlignment &window = tiles.getWindow(op.getSourceMutable());
+    if (std::optional<MatrixLoad> load =
+            planMatrixLoad(buffer.getType(), window, layout)) {
+      AccessPlan rows =
+          planWindow(builder, buffer, adaptor.getOffsets(), load->rows, window);
+      return tiles.replace(rewriter, op,
+                           loadByMatrices(builder, buffer, rows, *load, layout),
+                           layout);
+    }
+    AccessPlan plan =
+        planWindow(builder, buffer, adaptor.getOffsets(), layout, window);
     Value fill = op.getFill() ? adaptor.getFill().front()
                               : getDefaultFill(builder, tiles, op);
     Slots slots =
@@ -298,7 +195,7 @@ struct LowerStore final : TilePattern<StoreOp> {
     Buffer buffer(op.getDest(), adaptor.getDest());
     Layout layout = getStoreLayout(tiles, op.getValue(), {});
     AccessPlan plan = planWindow(builder, buffer, adaptor.getOffsets(), layout,
-                                 op.getAlignment());
+                                 tiles.getWindow(op.getDestMutable()));
     storeRuns(builder, buffer, plan,
               *tiles.spread(op, op.getValue(), adaptor.getValue(), layout),
               builder.isFirstCopy(layout));

@@ -7,8 +7,9 @@
 
 #include "AccessPlan.h"
 
-#include "MemoryInstructions.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -16,12 +17,34 @@ using namespace mlir::fuse;
 /// The offsets that fit into an instruction of the hardware are below this.
 static constexpr int64_t immediateLimit = int64_t{1} << 23;
 
+SmallVector<Run> fuse::findRuns(const Layout &layout, Type element,
+                                std::optional<int64_t> dim, int64_t alignment) {
+  int64_t length = 1;
+  int64_t stride = 1;
+  if (dim) {
+    int64_t most =
+        std::min(alignment, maxAccessBytes) / getStorageBytes(element);
+    length = std::gcd(layout.getRunLength(*dim), std::max<int64_t>(most, 1));
+    stride = getRowMajorStrides(layout.getShape())[*dim];
+  }
+  SmallVector<Run> runs;
+  for (int64_t slot : llvm::seq(layout.getNumSlots())) {
+    int64_t first = layout.getSlotOffset(slot);
+    if (first / stride % length != 0)
+      continue;
+    Run &run = runs.emplace_back();
+    for (int64_t index : llvm::seq(length))
+      run.slots.push_back(layout.findSlot(first + index * stride));
+  }
+  return runs;
+}
+
 /// Runs whose distances have the same base share a pointer. The constant that
 /// is split off is never negative, so the rest of a distance that fits its type
 /// fits too, and may be widened on its own whatever flags computed it.
-static SmallVector<Address> getAddresses(ThreadBuilder &builder,
-                                         const Buffer &buffer,
-                                         const AccessPlan &plan) {
+SmallVector<Address> fuse::getAddresses(ThreadBuilder &builder,
+                                        const Buffer &buffer,
+                                        const AccessPlan &plan) {
   int64_t bytes = getStorageBytes(buffer.getElementType());
   auto getConstant = [&](const Run &run) {
     return llvm::SignExtend64(run.distance.constant,

@@ -4,6 +4,7 @@
 #define FUSE_LIB_CONVERSION_FUSETOGPU_ACCESSPLAN_H
 
 #include "Buffer.h"
+#include "MemoryInstructions.h"
 
 namespace mlir::fuse {
 
@@ -26,7 +27,18 @@ struct AccessPlan {
   Type distanceType;
   /// Builds the predicate of one slot. Only for runs that may be partly on.
   std::function<Value(ThreadBuilder &, int64_t slot)> buildMask = nullptr;
+  /// With that, in a window: how many elements are on from a run's start.
+  std::function<Value(ThreadBuilder &, const Run &)> buildCount = nullptr;
 };
+
+/// Groups the slots into runs along `dim`, of at most `alignment` bytes. Their
+/// distances and predicates are left to fill in.
+SmallVector<Run> findRuns(const Layout &layout, Type element,
+                          std::optional<int64_t> dim, int64_t alignment);
+
+/// The address of each run.
+SmallVector<Address> getAddresses(ThreadBuilder &builder, const Buffer &buffer,
+                                  const AccessPlan &plan);
 
 /// Reads all slots. Those that are off get `fill`; if that is null, any value.
 Slots loadRuns(ThreadBuilder &builder, const Buffer &buffer,

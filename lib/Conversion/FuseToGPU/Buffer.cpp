@@ -27,7 +27,8 @@ static Type getPointerType(MemRefType type) {
 }
 
 Buffer::Buffer(Value buffer, ValueRange fields)
-    : type(cast<MemRefType>(buffer.getType())), pointer(fields.front()) {
+    : type(cast<MemRefType>(buffer.getType())), pointer(fields.front()),
+      swizzleBytes(getSwizzleBytes(buffer)) {
   auto next = std::next(fields.begin());
   for (int64_t known : getStaticMetadata(type))
     metadata.push_back(ShapedType::isDynamic(known) ? Index{*next++}
@@ -76,11 +77,62 @@ Type Buffer::getDistanceType() const {
 Index Buffer::getDistance(ThreadBuilder &builder,
                           ArrayRef<Index> indices) const {
   Type distanceType = getDistanceType();
+  if (isSwizzled()) {
+    Index row;
+    for (auto [dim, index] : llvm::enumerate(indices.drop_back()))
+      row =
+          builder.add(builder.multiply(row, getSize(dim), distanceType), index);
+    return swizzle(builder, row, indices.end()[-2], indices.back());
+  }
   Index distance;
   for (auto [dim, index] : llvm::enumerate(indices))
     distance = builder.add(
         distance, builder.multiply(index, getStride(dim), distanceType));
   return distance;
+}
+
+/// Whole panels and whole periods of rows stay in the constant, so that a
+/// thread needs few addresses.
+Index Buffer::swizzle(ThreadBuilder &builder, Index row, Index phase,
+                      Index column) const {
+  constexpr int64_t chunkBytes = 16, lineBytes = 128;
+  Type i32 = builder.getI32Type();
+  int64_t elementBytes = getStorageBytes(getElementType());
+  int64_t width = swizzleBytes / elementBytes;
+  int64_t panel = type.getNumElements() / type.getShape().back() * width;
+  auto remainder = [&](Index index, int64_t period) {
+    return builder.materialize({index.base, index.constant & (period - 1)},
+                               i32);
+  };
+  auto mask = [&](Value value, int64_t period) {
+    return builder.binary<arith::AndIOp>(value, builder.i32(period - 1));
+  };
+  auto divide = [&](Value value, int64_t divisor) {
+    return builder.binary<arith::ShRSIOp>(value,
+                                          builder.i32(llvm::Log2_64(divisor)));
+  };
+
+  Value line = divide(mask(remainder(phase, swizzledRows), swizzledRows),
+                      lineBytes / swizzleBytes);
+  Value flip = builder.binary<arith::MulIOp>(
+      line, builder.i32(chunkBytes / elementBytes));
+  Value across = remainder(column, width);
+  Index panels = {divide(across, width),
+                  column.constant >> llvm::Log2_64(width)};
+  Index inRow =
+      builder.add(builder.multiply(panels, {Value(), panel}, i32),
+                  {builder.binary<arith::XOrIOp>(mask(across, width), flip)});
+  return builder.add(builder.multiply(row, {Value(), width}, i32), inRow);
+}
+
+Index Buffer::swizzleDistance(ThreadBuilder &builder, Index plain) const {
+  Type i32 = builder.getI32Type();
+  Value distance = builder.materialize(
+      {builder.resize(plain.base, i32), plain.constant}, i32);
+  Value columns = builder.i32(type.getShape().back());
+  Index row = {builder.binary<arith::DivUIOp>(distance, columns)};
+  return swizzle(builder, row, row,
+                 {builder.binary<arith::RemUIOp>(distance, columns)});
 }
 
 Value Buffer::getAddress(ThreadBuilder &builder, Value distance) const {

@@ -45,13 +45,23 @@ public:
   /// of the distance type.
   Index getDistance(ThreadBuilder &builder, ArrayRef<Index> indices) const;
 
+  bool isSwizzled() const { return swizzleBytes != 0; }
+
+  /// The distance of the element that would be at `plain` without the swizzle.
+  Index swizzleDistance(ThreadBuilder &builder, Index plain) const;
+
   /// The address of the element at `distance`, which may be null for 0.
   Value getAddress(ThreadBuilder &builder, Value distance) const;
 
 private:
+  /// `phase` is a number that equals `row` modulo the swizzle's period.
+  Index swizzle(ThreadBuilder &builder, Index row, Index phase,
+                Index column) const;
+
   MemRefType type;
   Value pointer;
   SmallVector<Index> metadata;
+  int64_t swizzleBytes;
 };
 
 } // namespace mlir::fuse

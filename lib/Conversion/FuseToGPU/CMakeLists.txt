@@ -1,11 +1,13 @@
 add_fuse_library(FuseToGPU
   AccessPatterns.cpp
   AccessPlan.cpp
+  AsyncCopyPatterns.cpp
   Buffer.cpp
   BufferPatterns.cpp
   CastPatterns.cpp
   ConstantPatterns.cpp
   ConvertToNVVM.cpp
+  DotPatterns.cpp
   ElementwisePatterns.cpp
   FuseToGPU.cpp
   KernelLowering.cpp
@@ -15,6 +17,7 @@ add_fuse_library(FuseToGPU
   ShapePatterns.cpp
   ThreadBuilder.cpp
   TileConverter.cpp
+  WindowPlan.cpp
 
   LINK
   FuseArithmetic

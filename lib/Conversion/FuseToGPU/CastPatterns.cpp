@@ -189,10 +189,8 @@ private:
 
   Slots loadMatrices(Address address, Value guard, ValueRange otherwise) {
     return builder.branch(guard, otherwise, [&](ThreadBuilder &at) {
-      Type type = at.joinTypes(llvm::to_vector(otherwise.getTypes()));
-      return at.splitResults(NVVM::LdMatrixOp::create(
-          at, type, address.build(at), otherwise.size(), getMatrixOrder(),
-          getMatrixShape(), NVVM::LdStMatrixEltType::B16));
+      return fuse::loadMatrices(at, address, otherwise.size(),
+                                transfer.kind != SharedTransfer::Kind::Matrix);
     });
   }
 

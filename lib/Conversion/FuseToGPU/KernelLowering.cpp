@@ -201,7 +201,7 @@ static int64_t declareSharedMemory(TileKernelOp kernel) {
   uint64_t alignment = 0;
   kernel.walk([&](SharedAllocOp op) {
     bytes = std::max(bytes, *op.getOffset() + op.getNumBytes());
-    alignment = std::max(alignment, op.getAlignment());
+    alignment = std::max(alignment, op.getStartAlignment());
   });
   if (alignment == 0)
     return 0;
@@ -223,9 +223,11 @@ static LogicalResult convertTiles(TileKernelOp kernel) {
   RewritePatternSet patterns(context);
   patterns.add<LowerTileKernel>(tiles, context);
   populateAccessPatterns(tiles, patterns);
+  populateAsyncCopyPatterns(tiles, patterns);
   populateBufferPatterns(tiles, patterns);
   populateCastPatterns(tiles, patterns);
   populateConstantPatterns(tiles, patterns);
+  populateDotPatterns(tiles, patterns);
   populateElementwisePatterns(tiles, patterns);
   populateReductionPatterns(tiles, patterns);
   populateShapePatterns(tiles, patterns);

@@ -157,3 +157,13 @@ void fuse::storeElements(ThreadBuilder &builder, Address address,
                 .str(),
             /*touchesChangingMemory=*/true);
 }
+
+Slots fuse::loadMatrices(ThreadBuilder &builder, Address row, int64_t count,
+                         bool transposed) {
+  Type type = builder.joinTypes(SmallVector<Type>(count, builder.getI32Type()));
+  return builder.splitResults(NVVM::LdMatrixOp::create(
+      builder, type, row.build(builder), count,
+      transposed ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+      builder.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+      NVVM::LdStMatrixEltType::B16));
+}

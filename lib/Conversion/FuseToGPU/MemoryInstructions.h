@@ -31,6 +31,10 @@ Slots loadWords(ThreadBuilder &builder, Address address, Type element,
 void storeElements(ThreadBuilder &builder, Address address, ValueRange elements,
                    Value predicate = {});
 
+/// `ldmatrix` of one, two or four matrices: a word of each.
+Slots loadMatrices(ThreadBuilder &builder, Address row, int64_t count,
+                   bool transposed);
+
 } // namespace mlir::fuse
 
 #endif // FUSE_LIB_CONVERSION_FUSETOGPU_MEMORYINSTRUCTIONS_H

@@ -35,6 +35,7 @@ TileConverter::TileConverter(TileKernelOp kernel)
   for (Value argument : kernel.getArguments())
     if (isa<MemRefType>(argument.getType()) && isNeverWritten(argument))
       readOnly.insert(argument);
+  kernel.walk([&](Operation *op) { findWindows(op); });
 
   addConversion([](Type type) { return type; });
   addConversion([this](RankedTensorType type, SmallVectorImpl<Type> &types) {
@@ -45,6 +46,30 @@ TileConverter::TileConverter(TileKernelOp kernel)
     llvm::append_range(types, Buffer::getFieldTypes(type));
     return success();
   });
+}
+
+void TileConverter::findWindows(Operation *op) {
+  auto add = [&](OpOperand &buffer, ValueRange offsets, ArrayRef<int64_t> shape,
+                 int64_t promise, bool inBounds) {
+    windows[&buffer] =
+        getWindowAlignment(cast<MemRefType>(buffer.get().getType()), offsets,
+                           shape, promise, inBounds);
+  };
+  if (auto load = dyn_cast<LoadOp>(op)) {
+    add(load.getSourceMutable(), load.getOffsets(), load.getType().getShape(),
+        load.getAlignment(), load.getInBounds());
+  } else if (auto store = dyn_cast<StoreOp>(op)) {
+    add(store.getDestMutable(), store.getOffsets(),
+        store.getValue().getType().getShape(), store.getAlignment(),
+        store.getInBounds());
+  } else if (auto copy = dyn_cast<AsyncCopyOp>(op)) {
+    add(copy.getSourceMutable(), copy.getSourceOffsets(), copy.getShape(),
+        copy.getAlignment(), copy.getInBounds());
+    add(copy.getDestMutable(), copy.getDestOffsets(), copy.getShape(), 0, true);
+  } else if (auto gather = dyn_cast<AsyncGatherOp>(op)) {
+    add(gather.getDestMutable(), gather.getDestOffsets(), gather.getShape(), 0,
+        true);
+  }
 }
 
 const Layout &TileConverter::getLayoutOfType(RankedTensorType type) const {

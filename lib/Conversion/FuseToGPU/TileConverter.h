@@ -9,6 +9,7 @@
 #define FUSE_LIB_CONVERSION_FUSETOGPU_TILECONVERTER_H
 
 #include "ThreadBuilder.h"
+#include "fuse-mlir/Analysis/WindowAlignment.h"
 #include "fuse-mlir/Dialect/TileOps.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -33,6 +34,12 @@ public:
   /// Whether an element's value may choose a branch or an address.
   bool isSteeredByData() const { return steeredByData; }
 
+  /// What is known of the window that an op has in this operand. It is found
+  /// beforehand, since converting a loop cuts offsets off from its bounds.
+  const WindowAlignment &getWindow(OpOperand &buffer) const {
+    return windows.at(&buffer);
+  }
+
   ThreadBuilder getBuilder(Operation *op, OpBuilder &rewriter) const {
     return {op->getLoc(), rewriter, numWarps};
   }
@@ -55,8 +62,11 @@ public:
                         ArrayRef<Slots> results, const Layout &layout) const;
 
 private:
+  void findWindows(Operation *op);
+
   int64_t numWarps;
   bool steeredByData;
+  DenseMap<OpOperand *, WindowAlignment> windows;
   DenseSet<Value> readOnly;
   mutable DenseMap<Type, std::unique_ptr<Layout>> layouts;
 };
@@ -86,12 +96,16 @@ Slots cloneBody(OpBuilder &builder, Region &region, ValueRange arguments);
 
 void populateAccessPatterns(const TileConverter &tiles,
                             RewritePatternSet &patterns);
+void populateAsyncCopyPatterns(const TileConverter &tiles,
+                               RewritePatternSet &patterns);
 void populateBufferPatterns(const TileConverter &tiles,
                             RewritePatternSet &patterns);
 void populateCastPatterns(const TileConverter &tiles,
                           RewritePatternSet &patterns);
 void populateConstantPatterns(const TileConverter &tiles,
                               RewritePatternSet &patterns);
+void populateDotPatterns(const TileConverter &tiles,
+                         RewritePatternSet &patterns);
 void populateElementwisePatterns(const TileConverter &tiles,
                                  RewritePatternSet &patterns);
 void populateReductionPatterns(const TileConverter &tiles,

@@ -8,22 +8,16 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-/// Looks through the arguments of inline regions.
-static Value getOrigin(Value buffer) {
-  auto argument = dyn_cast<BlockArgument>(buffer);
-  if (!argument)
-    return buffer;
-  auto region = dyn_cast<InlineOp>(argument.getOwner()->getParentOp());
-  return region ? getOrigin(region.getInputs()[argument.getArgNumber()])
-                : buffer;
+bool fuse::isAsyncCopy(Operation *op) {
+  return isa<AsyncCopyOp, AsyncGatherOp>(op);
 }
 
 SmallVector<Access, 2> fuse::getAccesses(Operation *op) {
   SmallVector<Access, 2> accesses;
   if (isa<InlineOp>(op)) {
     op->walk([&](memref::ExtractAlignedPointerAsIndexOp address) {
-      accesses.push_back({op, getOrigin(address.getSource()), false});
-      accesses.push_back({op, getOrigin(address.getSource()), true});
+      accesses.push_back({op, getOriginalBuffer(address.getSource()), false});
+      accesses.push_back({op, getOriginalBuffer(address.getSource()), true});
     });
     return accesses;
   }
@@ -36,7 +30,7 @@ SmallVector<Access, 2> fuse::getAccesses(Operation *op) {
     Value buffer = effect.getValue();
     if (buffer && isa<MemRefType>(buffer.getType()) &&
         isa<MemoryEffects::Read, MemoryEffects::Write>(effect.getEffect()))
-      accesses.push_back({op, getOrigin(buffer),
+      accesses.push_back({op, getOriginalBuffer(buffer),
                           isa<MemoryEffects::Write>(effect.getEffect())});
   }
   return accesses;
@@ -46,7 +40,7 @@ LogicalResult fuse::requireKnownBuffers(Operation *kernel) {
   auto isKnown = [&](Value value) {
     if (!isa<BaseMemRefType>(value.getType()))
       return true;
-    Value origin = getOrigin(value);
+    Value origin = getOriginalBuffer(value);
     return origin.getDefiningOp<SharedAllocOp>() ||
            (isa<BlockArgument>(origin) &&
             origin.getParentBlock()->getParentOp() == kernel);

@@ -19,6 +19,8 @@ struct Access {
   /// A kernel's argument, or the result of a `fuse.shared_alloc`.
   Value buffer;
   bool writes;
+  /// Of a copy, until a wait. Only barrier placement sets this.
+  bool isInFlight = false;
 
   bool operator==(const Access &) const = default;
 };
@@ -26,6 +28,9 @@ struct Access {
 /// The accesses of `op` itself, apart from those of the ops in its regions. A
 /// `fuse.inline` reads and writes each buffer whose address its body takes.
 SmallVector<Access, 2> getAccesses(Operation *op);
+
+/// Whether the accesses of `op` go on until a `fuse.async_wait`.
+bool isAsyncCopy(Operation *op);
 
 /// Fails with an error unless each buffer in `kernel` is one of its arguments,
 /// an allocation, or an inline region's name for one of those.

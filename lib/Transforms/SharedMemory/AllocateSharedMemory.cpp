@@ -70,6 +70,18 @@ static Operation *getOutermostLoop(Operation *op, Operation *limit) {
   return outermost;
 }
 
+/// The wait for all copies that is sure to follow `copy`, or else the kernel's
+/// end.
+static Operation *findLanding(Operation *copy) {
+  Operation *op = copy;
+  while (op->getNextNode() || !isa<TileKernelOp>(op->getParentOp())) {
+    op = op->getNextNode() ? op->getNextNode() : op->getParentOp();
+    if (auto wait = dyn_cast<AsyncWaitOp>(op); wait && wait.getKeep() == 0)
+      break;
+  }
+  return op;
+}
+
 static SmallVector<Buffer> findLives(TileKernelOp kernel,
                                      const Numbering &numbering) {
   llvm::MapVector<Value, Buffer> buffers;
@@ -82,6 +94,12 @@ static SmallVector<Buffer> findLives(TileKernelOp kernel,
         continue;
       Buffer &buffer = entry->second;
       buffer.life.include(numbering.at(getOutermostLoop(op, buffer.op)));
+      if (isAsyncCopy(op)) {
+        // A copy that outlasts its trip keeps the bytes for all of the loop.
+        Operation *landing = findLanding(op);
+        buffer.life.include(numbering.at(landing));
+        buffer.life.include(numbering.at(getOutermostLoop(op, landing)));
+      }
       if (!access.writes)
         buffer.firstRead = std::min(buffer.firstRead, numbering.at(op).first);
     }
@@ -122,7 +140,7 @@ static int64_t place(MutableArrayRef<Buffer> buffers) {
       if (other->life.overlaps(buffer->life) &&
           other->offset < buffer->getEnd() && buffer->offset < other->getEnd())
         buffer->offset =
-            llvm::alignTo(other->getEnd(), buffer->op.getAlignment());
+            llvm::alignTo(other->getEnd(), buffer->op.getStartAlignment());
     byOffset.insert(llvm::partition_point(byOffset,
                                           [&](const Buffer *other) {
                                             return other->offset <

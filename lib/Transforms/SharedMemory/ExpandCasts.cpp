@@ -67,7 +67,7 @@ static int64_t getBudget(TileKernelOp kernel, const Chip &chip,
                          int64_t wanted) {
   int64_t left = chip.getMaxSharedBytesPerBlock();
   kernel.walk([&](SharedAllocOp op) {
-    left -= llvm::alignTo(op.getNumBytes(), op.getAlignment());
+    left -= llvm::alignTo(op.getNumBytes(), op.getStartAlignment());
   });
   return std::clamp(wanted, int64_t{1}, std::max(left, smallBufferBytes));
 }

@@ -5,6 +5,9 @@
 // and then, since a barrier for a loop's back edge can make an earlier one
 // needless, to check for each new barrier whether the kernel is safe without.
 //
+// A barrier does nothing for a copy in flight. So a copy is checked against
+// earlier accesses where it starts, and later ones against it from each wait.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Accesses.h"
@@ -42,7 +45,7 @@ static bool mayOverlap(Value a, Value b) {
 
 static bool accessesTile(Operation *op) {
   return !getAccesses(op).empty() &&
-         (llvm::any_of(op->getOperandTypes(), isTile) ||
+         (isAsyncCopy(op) || llvm::any_of(op->getOperandTypes(), isTile) ||
           llvm::any_of(op->getResultTypes(), isTile));
 }
 
@@ -167,7 +170,8 @@ static bool isConvergent(Operation *op) {
     return true;
   return op
       ->walk([](Operation *nested) {
-        return accessesTile(nested) || isa<BarrierOp, gpu::BarrierOp>(nested)
+        return accessesTile(nested) ||
+                       isa<AsyncWaitOp, BarrierOp, gpu::BarrierOp>(nested)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })
@@ -221,17 +225,32 @@ static Accesses getNestedAccesses(Operation *op) {
   return accesses;
 }
 
+static void passBarrier(Accesses &pending) {
+  llvm::erase_if(pending,
+                 [](const Access &access) { return !access.isInFlight; });
+}
+
+/// Any of the copies in flight may be among those that land.
+static void passWait(AsyncWaitOp wait, Accesses &pending) {
+  Accesses landed = pending;
+  for (Access &access : landed)
+    access.isInFlight = false;
+  if (wait.getKeep() == 0)
+    pending.clear();
+  merge(pending, landed);
+}
+
 /// Sees to it that nothing pending before `op` conflicts with `accesses`.
 void HazardWalk::guard(Operation *op, ArrayRef<Access> accesses,
                        Accesses &pending) {
   if (llvm::none_of(accesses, [&](const Access &access) {
         return llvm::any_of(pending, [&](const Access &earlier) {
-          return conflict(earlier, access, footprints);
+          return !earlier.isInFlight && conflict(earlier, access, footprints);
         });
       }))
     return;
   safe = false;
-  pending.clear();
+  passBarrier(pending);
   if (inserted) {
     OpBuilder builder(op);
     inserted->push_back(BarrierOp::create(builder, op->getLoc()));
@@ -246,12 +265,16 @@ void HazardWalk::visit(Region &region, Accesses &pending) {
 void HazardWalk::visit(Operation *op, Accesses &pending) {
   if (isa<BarrierOp, gpu::BarrierOp>(op)) {
     if (op != ignored)
-      pending.clear();
+      passBarrier(pending);
     return;
   }
-  if (op->getNumRegions() == 0 || !isConvergent(op)) {
+  if (auto wait = dyn_cast<AsyncWaitOp>(op)) {
+    passWait(wait, pending);
+  } else if (op->getNumRegions() == 0 || !isConvergent(op)) {
     Accesses accesses = getNestedAccesses(op);
     guard(op, accesses, pending);
+    for (Access &access : accesses)
+      access.isInFlight = isAsyncCopy(op);
     merge(pending, accesses);
   } else if (auto region = dyn_cast<InlineOp>(op)) {
     // Accesses through a raw address may happen anywhere in the body.

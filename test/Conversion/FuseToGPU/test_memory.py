@@ -210,3 +210,21 @@ def test_buffer_that_is_written_is_not_read_through_the_cache(compile_mlir, rng)
     (outcome,) = run_compiled(program, kernels)
     assert_same(outcome["x"], x + x)
     assert ".nc" not in program.ptx and outcome.barriers == 0
+
+
+def test_offsets_keep_their_alignment_in_a_loop_that_carries_tiles(compile_mlir, rng):
+    x = rng.integers(-99, 99, 2048 + 512, np.int32)
+    body = """%zero = arith.constant dense<0> : tensor<512xi32>
+        %step = arith.constant 512 : index
+        %end = arith.constant 2048 : index
+        %sum = scf.for %i = %c0 to %end step %step iter_args(%acc = %zero) -> tensor<512xi32> {
+          %at = arith.addi %i, %step : index
+          %t = fuse.load %x[%at] : $x -> tensor<512xi32>
+          %next = arith.addi %acc, %t : tensor<512xi32>
+          scf.yield %next : tensor<512xi32>
+        }
+        fuse.store %sum, %y[%c0] : tensor<512xi32>, $y"""
+    kernels = [Kernel(body, {"x": x, "y": x[:512]})]
+    program = compile_mlir(write_module(kernels))
+    assert_same(run_compiled(program, kernels)[0]["y"], x.reshape(5, 512)[1:].sum(0, np.int32))
+    assert set(re.findall(r"ld\.global(?:\.nc)?(\S*)", program.ptx)) == {".v4.b32"}

@@ -55,6 +55,28 @@ def store_in_loop(rows_apart):
         %r = fuse.load %scratch[%c0, %c0] : $scratch -> {COLUMNS}"""
 
 
+def pipeline():
+    """Adds up three windows of x, through a ring of two stages."""
+    ring = SHARED.replace("64x64", "2x64x64")
+    copy = f"""fuse.async_copy %x[%ahead, %c0] to %s[%free, %c0, %c0] shape [64, 64] : $x to {ring}
+        fuse.async_commit"""
+    read = f"%u = fuse.load %s[%full, %c0, %c0] : {ring} -> {COLUMNS}"
+    return f"""%s = fuse.shared_alloc swizzle 128 : {ring}
+        %c2 = arith.constant 2 : index
+        {copy.replace("%ahead", "%c0").replace("%free", "%c0")}
+        %zero = arith.constant dense<0> : {COLUMNS}
+        %r = scf.for %i = %c0 to %n step %c1 iter_args(%t = %zero) -> {COLUMNS} {{
+          %ahead = arith.addi %i, %c1 : index
+          %free = arith.remui %ahead, %c2 : index
+          %full = arith.remui %i, %c2 : index
+          fuse.async_wait
+          {copy}
+          {read}
+          %next = arith.addi %t, %u : {COLUMNS}
+          scf.yield %next : {COLUMNS}
+        }}"""
+
+
 def subtract_maximum_then_sum(source, result):
     return f"""{reduce_columns("maxsi", source, "%top")}
         %low = arith.subi {source}, %top : {ROWS}
@@ -145,6 +167,20 @@ CASES = {
         2,
     ),
     "a loop that stores to windows of their own": (store_in_loop(rows_apart=64), lambda x: x, 1),
+    "one barrier for each stage of a pipeline": (
+        pipeline(),
+        lambda x: sum(np.pad(x, ((0, 2), (0, 0)))[i : i + 64] for i in range(3)),
+        1,
+    ),
+    "a copy of what the block wrote": (
+        f"""fuse.store %a, %scratch[%c0, %c0] : {ROWS}, $scratch
+        %s = fuse.shared_alloc : {SHARED}
+        fuse.async_copy %scratch[%c0, %c0] to %s[%c0, %c0] shape [64, 64] : $scratch to {SHARED}
+        fuse.async_wait
+        %r = fuse.load %s[%c0, %c0] : {SHARED} -> {COLUMNS}""",
+        lambda x: x,
+        2,
+    ),
     "global memory that the block reads back": (
         f"""fuse.store %a, %scratch[%c0, %c0] : {ROWS}, $scratch
         %r = fuse.load %scratch[%c0, %c0] : $scratch -> {COLUMNS}""",
@@ -178,5 +214,5 @@ def test_barriers(compile_mlir, rng, tmp_path, case):
         without = dataclasses.replace(program, library=tmp_path / f"without{barrier.start()}.so")
         blank = b" " * len(barrier[0])
         without.library.write_bytes(library[: barrier.start()] + blank + library[barrier.end() :])
-        with pytest.raises(ToolError, match=r"race|uninitialised|conflicting global writes"):
+        with pytest.raises(ToolError, match=r"race|uninitialised|conflicting global|or barrier"):
             run_compiled(without, kernels)

@@ -12,6 +12,7 @@
 
 #include "fuse-mlir/Layout/Cost.h"
 #include "fuse-mlir/Layout/Layout.h"
+#include "fuse-mlir/Layout/Product.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/OpDefinition.h"
 
@@ -30,14 +31,20 @@ struct LayoutRelation {
     /// Transposing the tile by `dims` gives the op's shape.
     Transpose,
     Reshape,
+    /// The tile is an operand of `product`, and the op's shape its result's.
+    Lhs,
+    Rhs,
   };
 
   Kind kind = Kind::Same;
   ArrayRef<int64_t> dims;
+  Product product = {};
+
+  bool isOperand() const { return kind == Kind::Lhs || kind == Kind::Rhs; }
 
   /// Whether many layouts of the op give the tile the same one.
   bool losesDigits() const {
-    return kind == Kind::Collapse || kind == Kind::Reduce;
+    return kind == Kind::Collapse || kind == Kind::Reduce || isOperand();
   }
 };
 
