@@ -96,6 +96,31 @@ static void rewriteOps(func::FuncOp function,
           .enableConstantCSE(false));
 }
 
+static bool worksOnTensors(func::FuncOp function) {
+  return function
+      .walk([](Operation *op) {
+        return isTensorWork(op) || isa<LaunchOp>(op) ||
+                       isElementwiseOnTensors(op) ||
+                       isa<linalg::AggregatedOpInterface>(op)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+/// A function of the embedding compiler, which only calls ours, keeps its
+/// calls.
+static bool isForeign(func::FuncOp function) {
+  static constexpr StringRef known[] = {"affine", "arith",  "cf",   "func",
+                                        "index",  "linalg", "math", "memref",
+                                        "scf",    "tensor", "ub"};
+  WalkResult walk = function.walk([](Operation *op) -> WalkResult {
+    return success(
+        llvm::is_contained(known, op->getName().getDialectNamespace()));
+  });
+  return walk.wasInterrupted() && !worksOnTensors(function);
+}
+
 namespace {
 class Inliner {
 public:
@@ -116,6 +141,8 @@ private:
 } // namespace
 
 LogicalResult Inliner::inlineInto(func::FuncOp function) {
+  if (isForeign(function))
+    return success();
   WalkResult result = function.walk([&](func::CallOp call) -> WalkResult {
     auto callee = symbols.lookup<func::FuncOp>(call.getCallee());
     if (!finished.contains(callee) || !callee.getBody().hasOneBlock() ||
@@ -137,16 +164,7 @@ LogicalResult Inliner::inlineInto(func::FuncOp function) {
     inlined.insert(callee);
     return success();
   });
-  finished[function] =
-      function
-          .walk([](Operation *op) {
-            return isTensorWork(op) || isa<LaunchOp>(op) ||
-                           isElementwiseOnTensors(op) ||
-                           isa<linalg::AggregatedOpInterface>(op)
-                       ? WalkResult::interrupt()
-                       : WalkResult::advance();
-          })
-          .wasInterrupted();
+  finished[function] = worksOnTensors(function);
   return failure(result.wasInterrupted());
 }
 
