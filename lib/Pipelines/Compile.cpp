@@ -6,8 +6,10 @@
 #include "Report.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "fuse-mlir/Pipelines/PendingFile.h"
+#include "fuse-mlir/Pipelines/Registration.h"
 #include "fuse-mlir/Target/CodeGen.h"
 #include "fuse-mlir/Target/Subprocess.h"
+#include "fuse-mlir/Target/Toolkit.h"
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Pass/PassManager.h"
@@ -18,10 +20,20 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
+#include <dlfcn.h>
+
 using namespace mlir;
 using namespace mlir::fuse;
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
+
+void fuse::configureContext(MLIRContext &context) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.allowUnregisteredDialects();
+  context.printOpOnDiagnostic(false);
+}
 
 static LogicalResult verifyProgram(ModuleOp module) {
   for (Operation &op : *module.getBody())
@@ -83,13 +95,18 @@ static LibraryInterface describeLibrary(ModuleOp module,
   return library;
 }
 
-static llvm::Error link(StringRef code, const ConstantPool &pool,
-                        StringRef destination, const CompileOptions &options) {
+static llvm::ErrorOr<std::string> findLinker() {
   llvm::ErrorOr<std::string> linker = llvm::sys::findProgramByName("ld");
   if (!linker)
     linker = llvm::sys::findProgramByName("ld", {"/usr/bin"});
   if (!linker)
     linker = llvm::sys::findProgramByName("ld.lld");
+  return linker;
+}
+
+static llvm::Error link(StringRef code, const ConstantPool &pool,
+                        StringRef destination, const CompileOptions &options) {
+  llvm::ErrorOr<std::string> linker = findLinker();
   if (!linker)
     return llvm::createStringError("cannot find a linker; install binutils");
   if (!fs::is_regular_file(options.runtime))
@@ -220,4 +237,26 @@ LogicalResult fuse::compileToLibrary(ModuleOp module,
   if (options.report)
     report.print(*options.report, pipeline.chip);
   return success();
+}
+
+std::string fuse::getLibraryPath(const void *address) {
+  Dl_info library;
+  SmallString<128> real;
+  if (dladdr(address, &library))
+    std::ignore = fs::real_path(library.dli_fname, real);
+  return real.str().str();
+}
+
+SmallVector<std::string> fuse::getCompilerFiles(const CompileOptions &options) {
+  SmallVector<std::string> files = {
+      getLibraryPath(reinterpret_cast<void *>(&findLinker)),
+      getLibraryPath(reinterpret_cast<void *>(&registerPassManagerCLOptions)),
+      getLibraryPath(reinterpret_cast<void *>(&fs::getMainExecutable)),
+      options.runtime};
+  for (auto find : {findPtxas, findLibdevice})
+    if (auto file = llvm::expectedToOptional(find(options.pipeline.cudaHome)))
+      files.push_back(*file);
+  if (llvm::ErrorOr<std::string> linker = findLinker())
+    files.push_back(*linker);
+  return files;
 }

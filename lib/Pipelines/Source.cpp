@@ -5,7 +5,6 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Parser/Parser.h"
-#include "llvm/Support/FormatVariadic.h"
 
 #include <thread>
 
@@ -15,6 +14,9 @@ using llvm::MemoryBuffer;
 
 /// Real IR stays below a tenth of this.
 constexpr size_t maxNesting = 256;
+
+/// Bytecode's constants are used where they lie, and may ask for alignment.
+constexpr llvm::Align sourceAlignment = llvm::Align::Constant<256>();
 
 constexpr llvm::StringLiteral byteOrderMark = "\xEF\xBB\xBF";
 
@@ -98,15 +100,8 @@ replaceCarriageReturns(const MemoryBuffer &buffer) {
   return copy;
 }
 
-llvm::Expected<std::unique_ptr<MemoryBuffer>> fuse::openSource(StringRef path) {
-  // Bytecode's constants are used where they lie, and may ask for alignment.
-  auto file = MemoryBuffer::getFileOrSTDIN(path, /*IsText=*/false,
-                                           /*RequiresNullTerminator=*/true,
-                                           llvm::Align(256));
-  if (!file)
-    return llvm::createStringError(
-        path + ": error: cannot read the file: " + file.getError().message());
-  std::unique_ptr<MemoryBuffer> buffer = std::move(*file);
+static llvm::Expected<std::unique_ptr<MemoryBuffer>>
+prepare(std::unique_ptr<MemoryBuffer> buffer) {
   if (isBytecode(*buffer))
     return buffer;
   if (buffer->getBuffer().starts_with(byteOrderMark))
@@ -117,20 +112,48 @@ llvm::Expected<std::unique_ptr<MemoryBuffer>> fuse::openSource(StringRef path) {
 
   StringRef text = buffer->getBuffer(), name = buffer->getBufferIdentifier();
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return llvm::createStringError(
-        name + ":1:1: error: the file is UTF-16; save it as UTF-8");
+    return llvm::make_error<SourceError>(
+        name, 1, 1, "the file is UTF-16; save it as UTF-8");
   if (text.starts_with("\x1F\x8B") || text.starts_with("PK\x03\x04") ||
       text.starts_with("\x28\xB5\x2F\xFD"))
-    return llvm::createStringError(
-        name + ":1:1: error: the file is compressed; unpack it first");
+    return llvm::make_error<SourceError>(
+        name, 1, 1, "the file is compressed; unpack it first");
   std::jthread sweeper = keepPagesOut(*buffer);
   if (std::optional<size_t> position = findExcessiveNesting(text)) {
     StringRef before = text.take_front(*position);
-    return llvm::createStringError(llvm::formatv(
-        "{0}:{1}:{2}: error: brackets are nested more than {3} deep", name,
-        before.count('\n') + 1, *position - before.rfind('\n'), maxNesting));
+    return llvm::make_error<SourceError>(
+        name, before.count('\n') + 1, *position - before.rfind('\n'),
+        "brackets are nested more than " + Twine(maxNesting) + " deep");
   }
   return buffer;
+}
+
+llvm::Expected<std::unique_ptr<MemoryBuffer>> fuse::openSource(StringRef path) {
+  auto file = MemoryBuffer::getFileOrSTDIN(
+      path, /*IsText=*/false, /*RequiresNullTerminator=*/true, sourceAlignment);
+  if (!file)
+    return llvm::make_error<SourceError>(
+        path, 0, 0, "cannot read the file: " + file.getError().message());
+  return prepare(std::move(*file));
+}
+
+llvm::Expected<std::unique_ptr<MemoryBuffer>>
+fuse::copySource(StringRef contents, StringRef name) {
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      contents.size(), name, sourceAlignment);
+  if (!copy)
+    return llvm::make_error<SourceError>(name, 0, 0, "out of memory");
+  llvm::copy(contents, copy->getBufferStart());
+  return prepare(std::move(copy));
+}
+
+char SourceError::ID;
+
+void SourceError::log(raw_ostream &out) const {
+  out << file;
+  if (line)
+    out << ':' << line << ':' << column;
+  out << ": error: " << reason;
 }
 
 /// The parser forgets names, but an argument's location points at its name.

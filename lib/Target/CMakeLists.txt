@@ -6,7 +6,10 @@ add_fuse_library(FuseTarget
   Subprocess.cpp
   Toolkit.cpp
 )
-set_property(SOURCE Toolkit.cpp
-             PROPERTY COMPILE_DEFINITIONS "FUSE_CUDA_HOME=\"${FUSE_CUDA_HOME}\"")
+# A wheel's toolkit lay in a temporary folder, which anybody could fill again.
+if(NOT SKBUILD)
+  set_property(SOURCE Toolkit.cpp PROPERTY COMPILE_DEFINITIONS
+               "FUSE_CUDA_HOME=\"${FUSE_CUDA_HOME}\"")
+endif()
 target_include_directories(FuseTarget SYSTEM
                            PUBLIC "${FUSE_DLPACK_INCLUDE_DIR}")

@@ -2,7 +2,7 @@
 
 #include "fuse-mlir/Target/CodeGen.h"
 
-#include "Toolkit.h"
+#include "fuse-mlir/Target/Toolkit.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DiagnosticInfo.h"

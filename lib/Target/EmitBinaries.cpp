@@ -1,11 +1,11 @@
 //===- EmitBinaries.cpp - From gpu.module to gpu.binary -------------------===//
 
 #include "Ptxas.h"
-#include "Toolkit.h"
 #include "fuse-mlir/Runtime/Abi.h"
 #include "fuse-mlir/Target/CodeGen.h"
 #include "fuse-mlir/Target/Passes.h"
 #include "fuse-mlir/Target/Subprocess.h"
+#include "fuse-mlir/Target/Toolkit.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/IR/Threading.h"

@@ -1,6 +1,6 @@
 //===- Toolkit.cpp - Finding ptxas and libdevice --------------------------===//
 
-#include "Toolkit.h"
+#include "fuse-mlir/Target/Toolkit.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -35,7 +35,9 @@ static SmallVector<std::string> getCandidates(StringRef cudaHome,
       add(sys::path::parent_path(sys::path::parent_path(target)) + "/" +
           relative);
   }
+#ifdef FUSE_CUDA_HOME
   add(FUSE_CUDA_HOME "/" + relative);
+#endif
   add("/usr/local/cuda/" + relative);
   return candidates;
 }

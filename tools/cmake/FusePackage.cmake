@@ -70,13 +70,15 @@ if(FUSE_BUILD_COMPILER)
   add_dependencies(FuseMLIR FuseGenerated FuseRuntime)
 
   fuse_export(FuseMLIR Compiler FuseMLIRCompilerTargets)
+  fuse_export(FuseMLIRCAPI CAPI FuseMLIRCompilerTargets)
   fuse_export(FuseMLIRPlugin Plugin FuseMLIRTargets)
-  foreach(tool fuse-compile fuse-layout fuse-opt)
+  foreach(tool fuse-compile fuse-layout fuse-lsp-server fuse-opt)
     fuse_export(${tool} ${tool} FuseMLIRTargets)
   endforeach()
   install(EXPORT FuseMLIRCompilerTargets NAMESPACE FuseMLIR::
           DESTINATION ${package_folder})
-  install(DIRECTORY include/fuse-mlir "${PROJECT_BINARY_DIR}/include/fuse-mlir"
+  install(DIRECTORY include/fuse-mlir include/fuse-mlir-c
+                    "${PROJECT_BINARY_DIR}/include/fuse-mlir"
           DESTINATION include
           FILES_MATCHING REGEX "\\.(h|h\\.inc|td)$" PATTERN CMakeFiles EXCLUDE)
 else()

@@ -2,7 +2,6 @@
 
 #include "Console.h"
 #include "fuse-mlir/Pipelines/Compile.h"
-#include "fuse-mlir/Pipelines/Registration.h"
 #include "fuse-mlir/Pipelines/Source.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
@@ -80,12 +79,8 @@ static LogicalResult compile(StringRef input, fuse::CompileOptions options) {
   progress.setActivity("reading");
   auto sources = std::make_shared<llvm::SourceMgr>();
   sources->AddNewSourceBuffer(std::move(*buffer), SMLoc());
-  DialectRegistry registry;
-  fuse::registerDialects(registry);
-  MLIRContext context(registry);
-  context.printOpOnDiagnostic(false);
-  // So that an op of an unknown dialect is refused by name, like any other.
-  context.allowUnregisteredDialects();
+  MLIRContext context;
+  fuse::configureContext(context);
   fuse::DiagnosticPrinter printer(*sources, context, progress,
                                   /*showsRemarks=*/options.report != nullptr);
 

@@ -25,10 +25,21 @@ struct CompileOptions {
   std::function<void(StringRef)> onTemporaryFile;
 };
 
+/// Gives a context all dialects. It then parses ops of unknown ones, so that
+/// they are refused by name, and prints no op, weights and all, into an error.
+void configureContext(MLIRContext &context);
+
 /// Compiles every public function of `module`, which is used up. A failure goes
 /// to the context's diagnostic handler, and leaves no file changed but those
 /// that `saveTemps` asks for.
 LogicalResult compileToLibrary(ModuleOp module, const CompileOptions &options);
+
+/// The programs and libraries on which the output of compileToLibrary depends,
+/// as far as they can be found.
+SmallVector<std::string> getCompilerFiles(const CompileOptions &options);
+
+/// The file of this process that holds the code at `address`.
+std::string getLibraryPath(const void *address);
 
 } // namespace mlir::fuse
 

@@ -6,8 +6,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef FUSE_LIB_TARGET_TOOLKIT_H
-#define FUSE_LIB_TARGET_TOOLKIT_H
+#ifndef FUSE_TARGET_TOOLKIT_H
+#define FUSE_TARGET_TOOLKIT_H
 
 #include "mlir/Support/LLVM.h"
 #include "llvm/Support/Error.h"
@@ -21,4 +21,4 @@ llvm::Expected<std::string> findLibdevice(StringRef cudaHome);
 
 } // namespace mlir::fuse
 
-#endif // FUSE_LIB_TARGET_TOOLKIT_H
+#endif // FUSE_TARGET_TOOLKIT_H

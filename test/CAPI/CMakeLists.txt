@@ -1,0 +1,6 @@
+foreach(name attributes compile)
+  add_executable(fuse-capi-${name}-test ${name}.c)
+  target_link_libraries(fuse-capi-${name}-test PRIVATE FuseMLIRCAPI)
+  target_compile_options(fuse-capi-${name}-test PRIVATE -Wpedantic)
+  set_target_properties(fuse-capi-${name}-test PROPERTIES C_STANDARD 11)
+endforeach()
