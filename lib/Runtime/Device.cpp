@@ -23,7 +23,7 @@ FuseStatus fuseGetDeviceInfo(FuseDeviceInfo *info) {
   });
 }
 
-FuseStatus fuseAllocate(void **data, int64_t bytes) {
+static FuseStatus allocate(void **data, int64_t bytes, auto callDriver) {
   return toStatus([&] {
     *data = nullptr;
     if (bytes < 0)
@@ -33,7 +33,7 @@ FuseStatus fuseAllocate(void **data, int64_t bytes) {
     const Driver &driver = getBoundDriver();
     CUdeviceptr address = 0;
     try {
-      driver.cuMemAlloc(&address, bytes);
+      callDriver(driver, address);
     } catch (const Error &error) {
       throw error.with(" for ", bytes, " bytes");
     }
@@ -41,10 +41,65 @@ FuseStatus fuseAllocate(void **data, int64_t bytes) {
   });
 }
 
+FuseStatus fuseAllocate(void **data, int64_t bytes) {
+  return allocate(data, bytes, [&](const Driver &driver, CUdeviceptr &address) {
+    driver.cuMemAlloc(&address, bytes);
+  });
+}
+
+FuseStatus fuseAllocateAsync(void **data, int64_t bytes, void *stream) {
+  return allocate(data, bytes, [&](const Driver &driver, CUdeviceptr &address) {
+    driver.cuMemAllocAsync(&address, bytes, static_cast<CUstream>(stream));
+  });
+}
+
 FuseStatus fuseFree(void *data) {
   return toStatus([&] {
     if (data)
       getBoundDriver().cuMemFree(toDevicePointer(data));
+  });
+}
+
+FuseStatus fuseFreeAsync(void *data, void *stream) {
+  return toStatus([&] {
+    if (data)
+      getBoundDriver().cuMemFreeAsync(toDevicePointer(data),
+                                      static_cast<CUstream>(stream));
+  });
+}
+
+FuseStatus fuseWaitForStream(void *waiter, void *other) {
+  return toStatus([&] {
+    const Driver &driver = getBoundDriver();
+    CUevent event = nullptr;
+    driver.cuEventCreate(&event, CU_EVENT_DISABLE_TIMING);
+    try {
+      driver.cuEventRecord(event, static_cast<CUstream>(other));
+      driver.cuStreamWaitEvent(static_cast<CUstream>(waiter), event, 0);
+    } catch (const Error &) {
+      std::ignore = driver.cuEventDestroy.attempt(event);
+      throw;
+    }
+    driver.cuEventDestroy(event);
+  });
+}
+
+FuseStatus fuseGetContext(void **context) {
+  return toStatus([&] {
+    CUcontext current = nullptr;
+    getBoundDriver().cuCtxGetCurrent(&current);
+    *context = current;
+  });
+}
+
+FuseStatus fuseExchangeContext(void **context) {
+  return toStatus([&] {
+    const Driver &driver = Driver::get();
+    CUcontext previous = nullptr;
+    driver.cuCtxGetCurrent(&previous);
+    if (previous != *context)
+      driver.cuCtxSetCurrent(static_cast<CUcontext>(*context));
+    *context = previous;
   });
 }
 

@@ -102,8 +102,10 @@ public:
   FUSE_DRIVER_FUNCTION(cuFuncSetAttribute);
   FUSE_DRIVER_FUNCTION(cuLaunchKernel);
   FUSE_DRIVER_FUNCTION(cuMemAlloc);
+  FUSE_DRIVER_FUNCTION(cuMemAllocAsync);
   FUSE_DRIVER_FUNCTION(cuMemAllocManaged);
   FUSE_DRIVER_FUNCTION(cuMemFree);
+  FUSE_DRIVER_FUNCTION(cuMemFreeAsync);
   FUSE_DRIVER_FUNCTION(cuMemcpyHtoD);
   FUSE_DRIVER_FUNCTION(cuMemcpyDtoH);
   FUSE_DRIVER_FUNCTION(cuMemcpyDtoHAsync);

@@ -27,6 +27,11 @@ else()
     list(APPEND cuda_candidates "${ptxas_home}")
   endif()
   list(APPEND cuda_candidates "${PROJECT_BINARY_DIR}/cuda/nvidia/cu13")
+  if(SKBUILD)
+    # pip has installed the wheels for this build.
+    list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheels)
+    list(APPEND cuda_candidates ${wheels})
+  endif()
 endif()
 
 find_path(FUSE_CUDA_HOME include/cuda.h PATHS ${cuda_candidates}

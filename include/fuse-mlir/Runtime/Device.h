@@ -33,6 +33,21 @@ FUSE_EXPORT FuseStatus fuseGetDeviceInfo(FuseDeviceInfo *info);
 FUSE_EXPORT FuseStatus fuseAllocate(void **data, int64_t bytes);
 FUSE_EXPORT FuseStatus fuseFree(void *data);
 
+/// The same in the order of `stream`, a CUstream, without waiting for it.
+FUSE_EXPORT FuseStatus fuseAllocateAsync(void **data, int64_t bytes,
+                                         void *stream);
+FUSE_EXPORT FuseStatus fuseFreeAsync(void *data, void *stream);
+
+/// Makes the later work of stream `waiter` wait for what `other` has by now.
+FUSE_EXPORT FuseStatus fuseWaitForStream(void *waiter, void *other);
+
+/// This thread's CUcontext. If it has none, that of device 0 is made current.
+FUSE_EXPORT FuseStatus fuseGetContext(void **context);
+
+/// Makes `context` current, and leaves in it the one that was, which may be
+/// null.
+FUSE_EXPORT FuseStatus fuseExchangeContext(void **context);
+
 /// Synchronous copies, ordered with the default stream.
 FUSE_EXPORT FuseStatus fuseCopyToDevice(void *device, const void *host,
                                         int64_t bytes);

@@ -20,6 +20,9 @@ CUcontext FakeDriver::enterNewContext() {
   return currentContext = reinterpret_cast<CUcontext>(++last);
 }
 
+/// For a benchmark that is not written in C++.
+extern "C" void fakeKeepNoCalls() { FakeDriver::get().keepsCalls = false; }
+
 void FakeDriver::clear() {
   calls.clear();
   failingCall = -1;
@@ -125,6 +128,16 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
 
 CUresult cuMemFree(CUdeviceptr address) {
   return record("cuMemFree", -1, [&] { std::free(toHost(address)); });
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
+  *address = reinterpret_cast<CUdeviceptr>(std::malloc(bytes));
+  return recordOn(stream, "cuMemAllocAsync", [] {});
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  std::free(toHost(address));
+  return recordOn(stream, "cuMemFreeAsync", [] {});
 }
 
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {

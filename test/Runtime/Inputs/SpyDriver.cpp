@@ -69,6 +69,22 @@ CUresult cuMemFree(CUdeviceptr address) {
   return passOn(__func__, nullptr, address);
 }
 
+CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
+  return passOn(__func__, stream, address, bytes, stream);
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  return passOn(__func__, stream, address, stream);
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  return passOn(__func__, stream, event, stream);
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  return passOn(__func__, stream, stream, event, flags);
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
   return passOn(__func__, nullptr, to, from, bytes);
 }
