@@ -5,6 +5,7 @@ add_fuse_library(FusePipelines
   ConstantPool.cpp
   HostArithmetic.cpp
   HostToLLVM.cpp
+  Nesting.cpp
   PendingFile.cpp
   Pipelines.cpp
   Registration.cpp

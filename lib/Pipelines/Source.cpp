@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Pipelines/Source.h"
 
+#include "Nesting.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Parser/Parser.h"
@@ -11,9 +12,6 @@
 using namespace mlir;
 using namespace mlir::fuse;
 using llvm::MemoryBuffer;
-
-/// Real IR stays below a tenth of this.
-constexpr size_t maxNesting = 256;
 
 /// Bytecode's constants are used where they lie, and may ask for alignment.
 constexpr llvm::Align sourceAlignment = llvm::Align::Constant<256>();
@@ -54,43 +52,6 @@ static std::jthread keepPagesOut(const MemoryBuffer &text) {
   });
 }
 
-/// Returns the position of the quote that closes the one at `open`. Weights are
-/// strings, so this has to be quick.
-static size_t skipString(StringRef text, size_t open) {
-  size_t close = open;
-  do
-    close = text.find('"', close + 1);
-  while (close != StringRef::npos &&
-         (close - text.find_last_not_of('\\', close - 1)) % 2 == 0);
-  // The parser stops at the end of the line too.
-  return std::min(close, text.take_front(close).find('\n', open));
-}
-
-/// Returns the position of the first bracket that is nested too deeply.
-static std::optional<size_t> findExcessiveNesting(StringRef text) {
-  std::string open;
-  for (size_t i = 0; i < text.size(); ++i) {
-    StringRef rest = text.substr(i);
-    char c = rest.front();
-    if (c == '"') {
-      i = std::min(skipString(text, i), text.size());
-    } else if (rest.starts_with("//")) {
-      i = std::min(text.find_first_of("\r\n", i), text.size());
-    } else if (rest.starts_with("->") || rest.starts_with("<=") ||
-               rest.starts_with(">=")) {
-      ++i;
-    } else if (c == '(' || c == '[' || c == '{' || c == '<') {
-      open.push_back(c);
-      if (open.size() > maxNesting)
-        return i;
-    } else if (!open.empty() && (c == '>' ? open.back() == '<'
-                                          : c == ')' || c == ']' || c == '}')) {
-      open.pop_back();
-    }
-  }
-  return std::nullopt;
-}
-
 /// MLIR counts lines by '\n' alone, so all would be on the first.
 static std::unique_ptr<MemoryBuffer>
 replaceCarriageReturns(const MemoryBuffer &buffer) {
@@ -119,11 +80,11 @@ prepare(std::unique_ptr<MemoryBuffer> buffer) {
     return llvm::make_error<SourceError>(
         name, 1, 1, "the file is compressed; unpack it first");
   std::jthread sweeper = keepPagesOut(*buffer);
-  if (std::optional<size_t> position = findExcessiveNesting(text)) {
-    StringRef before = text.take_front(*position);
-    return llvm::make_error<SourceError>(
-        name, before.count('\n') + 1, *position - before.rfind('\n'),
-        "brackets are nested more than " + Twine(maxNesting) + " deep");
+  if (std::optional<ExcessiveNesting> excess = findExcessiveNesting(text)) {
+    StringRef before = text.take_front(excess->position);
+    return llvm::make_error<SourceError>(name, before.count('\n') + 1,
+                                         excess->position - before.rfind('\n'),
+                                         excess->message);
   }
   return buffer;
 }
