@@ -106,6 +106,12 @@ SmallVector<Root> Partitioner::getSplits(BlockOp block, IndexExpr outerExtent) {
     root.outer.pop_back();
     if ((required >> dim & 1) || extents[dim].is(1))
       return;
+    // Without this, all subsets of the dimensions would be tried.
+    IndexExpr most = product;
+    for (unsigned later : dims.drop_front())
+      most = most * extents[later];
+    if (outerExtent.getTerms().size() == 1 && !most.divideExactly(outerExtent))
+      return;
     root.inner.push_back(dim);
     self(self, dims.drop_front(), product);
     root.inner.pop_back();

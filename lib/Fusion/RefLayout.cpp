@@ -63,6 +63,13 @@ static SmallVector<Access> findAccesses(KernelModel &model, BlockOp block) {
   return accesses;
 }
 
+static void setArg(Operation *access, FuseArg arg) {
+  if (auto read = dyn_cast<ReadOp>(access))
+    read.setSourceAttr(arg);
+  else
+    cast<WriteOp>(access).setDestAttr(arg);
+}
+
 static void chooseOrder(BlockOp block, ArrayRef<Access> accesses,
                         bool remarks) {
   const Access *best = nullptr;
@@ -86,6 +93,9 @@ static void chooseOrder(BlockOp block, ArrayRef<Access> accesses,
   if (!best)
     return;
   block.setRefLayoutAttr(ConcreteAttr::get(block.getContext(), best->buffer));
+  // The author's hints referred to no layout, and may contradict this one.
+  for (const Access &access : accesses)
+    setArg(access.op, withoutHint(getAccessedArg(access.op)));
   if (!remarks)
     return;
   double total = 0;
@@ -118,10 +128,7 @@ static void addHints(KernelModel &model, BlockOp block,
     else
       hinted = OutputAttr::get(
           context, cast<OutputAttr>(access.buffer).getPosition(), hint);
-    if (auto read = dyn_cast<ReadOp>(access.op))
-      read.setSourceAttr(hinted);
-    else
-      cast<WriteOp>(access.op).setDestAttr(hinted);
+    setArg(access.op, hinted);
   }
 }
 
