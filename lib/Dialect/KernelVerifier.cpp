@@ -55,9 +55,11 @@ static LogicalResult verifyScalarOp(Operation *op) {
                            "affine.apply, scf.if, scf.for, scf.while and "
                            "cf.assert on scalars");
   for (Type type : op->getResultTypes())
-    if (!isStorableType(type) && !type.isSignlessInteger())
+    if (!isStorableType(type))
       return op->emitOpError("gives a value of type ")
-             << type << ", which a kernel cannot compute with";
+             << type
+             << ", which a kernel cannot compute with; use f64, f32, f16, "
+                "bf16, index, or an integer of 1, 8, 16, 32 or 64 bits";
   return success();
 }
 
