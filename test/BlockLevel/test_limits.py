@@ -1,0 +1,115 @@
+"""Input at a stated limit works, and input past it is refused with a place."""
+
+import numpy as np
+import pytest
+
+from support import ToolError, assert_same, run_tool
+from support.block_kernels import draw, memref
+
+VECTOR = "memref<8xi32>"
+
+
+def kernel(steps, inputs=(VECTOR,), output=VECTOR):
+    return f"fuse.kernel @k inputs({', '.join(inputs)}) outputs({output}) {{\n{steps}\n}}"
+
+
+def copy(source="#fuse.input<0>", dest="#fuse.output<0>"):
+    return f"fuse.block {{\n%x = fuse.read {source} : i32\nfuse.write %x, {dest} : i32\n}}\n"
+
+
+def of_rank(rank, size=2):
+    buffer = memref([size] * rank, "i32")
+    return kernel(copy(), [buffer], buffer)
+
+
+def with_arguments(count):
+    return kernel(copy(f"#fuse.input<{count - 2}>"), [VECTOR] * (count - 1))
+
+
+def with_steps(count):
+    args = ["#fuse.input<0>", *(f"#fuse.local<{i}>" for i in range(count - 1)), "#fuse.output<0>"]
+    return kernel("".join(map(copy, args, args[1:])))
+
+
+def with_branches(depth):
+    """The magnitude, under `depth` tests of the sign."""
+    lines = ["%x = fuse.read #fuse.input<0> : i32", "%zero = arith.constant 0 : i32"]
+    lines += ["%negative = arith.cmpi slt, %x, %zero : i32"]
+    lines += [f"%r{i} = scf.if %negative -> i32 {{" for i in range(depth)]
+    lines += [f"%r{depth} = arith.subi %zero, %x : i32"]
+    lines += [
+        f"scf.yield %r{i} : i32 }} else {{ scf.yield %x : i32 }}" for i in range(depth, 0, -1)
+    ]
+    return kernel("\n".join(["fuse.block {", *lines, "fuse.write %r0, #fuse.output<0> : i32 }"]))
+
+
+def with_map(expression):
+    return kernel(copy(f"#fuse.input<0> at affine_map<(i) -> ({expression})>"))
+
+
+def with_aliases(depth):
+    aliases = "".join(f"#a{i + 1} = [#a{i}]\n" for i in range(depth))
+    return f"#a0 = 0\n{aliases}fuse.kernel @k attributes {{deep = #a{depth}}} {{}}"
+
+
+def with_tile(size):
+    return f"""
+    fuse.tile_kernel @k(%out: memref<?xi32>, %i: index) warps 1 {{
+      %x = fuse.iota 0 : tensor<{size}xi32>
+      fuse.store %x, %out[%i] : tensor<{size}xi32>, memref<?xi32>
+    }}
+    func.func @main(%out: memref<?xi32>, %i: index) {{
+      fuse.launch @k grid(%i) outs(%out : memref<?xi32>) scalars(%i : index)
+      return
+    }}"""
+
+
+def test_the_largest_rank(compile_kernels, rng):
+    x = draw(rng, [1, 2] * 8, "i32")
+    assert_same(compile_kernels(of_rank(16, "?")).run([x], [x]).result, x)
+
+
+def test_the_most_arguments(compile_kernels, rng):
+    inputs = list(draw(rng, [511, 8], "i32"))
+    assert_same(compile_kernels(with_arguments(512)).run(inputs, inputs[:1]).result, inputs[-1])
+
+
+@pytest.mark.parametrize(
+    ("source", "expect"),
+    [
+        pytest.param(with_steps(512), lambda x: x, id="steps"),
+        pytest.param(with_branches(254), np.abs, id="branches"),
+        pytest.param(with_map("-" * 1024 + "i"), lambda x: x, id="operators"),
+    ],
+)
+def test_at_a_limit(compile_kernels, rng, source, expect):
+    x = draw(rng, [8], "i32")
+    assert_same(compile_kernels(source).run([x], [x]).result, expect(x))
+
+
+def test_the_deepest_aliases_print():
+    assert "[" * 2048 + "0" in run_tool("fuse-opt", stdin=with_aliases(2048)).stdout
+
+
+def test_the_uses_of_an_alias_do_not_add_up():
+    uses = ", ".join(["#a"] * 3000)
+    source = f"#a = [0] fuse.kernel @k attributes {{uses = [{uses}]}} {{}}"
+    assert run_tool("fuse-opt", stdin=source).stdout.count("[0]") == 3000
+
+
+PAST_A_LIMIT = {
+    "rank 17, past the limit of 16": of_rank(17),
+    "513 arguments, past the limit of 512": with_arguments(513),
+    "513 steps, past the limit of 512": with_steps(513),
+    "brackets are nested more than 256 deep": with_branches(255),
+    "aliases are nested more than 2048 deep": with_aliases(2049),
+    "affine expression has more than 1024 operators": with_map("i" + " mod 3" * 100_000),
+    "gives each thread 8192 elements .* past the limit of 4096": with_tile(32 * 8192),
+    "'i4', which a kernel cannot compute with": kernel("fuse.block { %x = arith.constant 1 : i4 }"),
+}
+
+
+@pytest.mark.parametrize("message", PAST_A_LIMIT)
+def test_past_a_limit(message):
+    with pytest.raises(ToolError, match=rf"<stdin>:\d+:\d+: error: .*{message}"):
+        run_tool("fuse-opt", "--fuse-to-cubin", stdin=PAST_A_LIMIT[message])
