@@ -3,13 +3,13 @@
 import hashlib
 import io
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-# The last version that stores properties as plain attributes, which do not depend on the
-# writer's release of MLIR.
-_PORTABLE_BYTECODE = 4
+# How bytecode of our release of MLIR starts: magic, version, and the name of its producer.
+_OUR_BYTECODE = re.compile(rb"ML\xefR.MLIR22\.", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,15 @@ def _read_path(path: Path) -> Source:
     return Source(str(path.absolute()), None if path.is_file() else path.read_bytes())
 
 
+def _serialise(operation: Any) -> bytes:
+    """Each project's bindings have an MLIR of their own, so only serialised IR can cross."""
+    operation.write_bytecode(buffer := io.BytesIO())
+    if _OUR_BYTECODE.match(bytecode := buffer.getvalue()):
+        return bytecode
+    # Upstream's dialects keep their syntax for longer than their encoding.
+    return str(operation.get_asm(enable_debug_info=True)).encode()
+
+
 def read_source(ir: Any) -> Source:
     if isinstance(ir, os.PathLike):
         return _read_path(Path(os.fsdecode(ir)))
@@ -39,11 +48,8 @@ def read_source(ir: Any) -> Source:
         return Source("<string>", ir.encode(errors="surrogateescape"))
     if isinstance(ir, bytes | bytearray | memoryview):
         return Source("<bytes>", bytes(ir))
-    # Each project's bindings have an MLIR of their own, so only serialised IR can cross.
-    operation = getattr(ir, "operation", ir)
-    if hasattr(operation, "write_bytecode"):
-        operation.write_bytecode(buffer := io.BytesIO(), desired_version=_PORTABLE_BYTECODE)
-        return Source("<module>", buffer.getvalue())
+    if hasattr(operation := getattr(ir, "operation", ir), "write_bytecode"):
+        return Source("<module>", _serialise(operation))
     if (text := str(ir)).lstrip().startswith(("module", "builtin.module", '"builtin.module"')):
         return Source("<module>", text.encode())
     raise TypeError(

@@ -13,6 +13,7 @@ from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 from torch_mlir.fx import stateless_fx_import
 
 from ._compile import compile
+from ._torch_decompositions import DECOMPOSITIONS
 
 _ALIGNMENT = 16
 
@@ -53,7 +54,7 @@ class _Specialisation:
         with torch.no_grad():
             traced = make_fx(
                 run_on_tensors,
-                get_decomposition_table(),
+                get_decomposition_table() | DECOMPOSITIONS,
                 tracing_mode="fake",
                 _allow_non_fake_inputs=True,
             )(*tensors)
@@ -94,6 +95,12 @@ def _describe(value: Any) -> Hashable:
 def _compile_lazily(
     graph: torch.fx.GraphModule, examples: Sequence[Any], options: Mapping[str, Any]
 ) -> Any:
+    # Decomposing an op can change its result's strides, and so forbid a view. Nothing in this
+    # graph is mutated, so a copy will do.
+    for node in graph.graph.nodes:
+        if node.target in (torch.ops.aten.view.default, torch.ops.aten._unsafe_view.default):
+            node.target = torch.ops.aten.reshape.default
+    graph.recompile()
     known: dict[Hashable, _Specialisation] = {}
 
     def run(*inputs: Any) -> list[Any]:

@@ -2,7 +2,6 @@
 
 import ast
 import importlib
-import io
 import os
 import pickle
 import shutil
@@ -79,10 +78,16 @@ class BoundModule:
     def __init__(self, path):
         self.operation, self.path = self, path
 
-    def write_bytecode(self, file: io.BytesIO, desired_version):
-        flags = ["--emit-bytecode", f"--emit-bytecode-version={desired_version}"]
-        run_tool("fuse-opt", self.path, *flags, "-o", self.path.with_suffix(".old"))
-        file.write(self.path.with_suffix(".old").read_bytes())
+    def write_bytecode(self, file):
+        file.write(to_bytecode(self.path).read_bytes())
+
+
+class NewerModule(BoundModule):
+    def write_bytecode(self, file):
+        file.write(b"ML\xefR\x0dMLIR24.0.0git\0 and encodings that we cannot read")
+
+    def get_asm(self, enable_debug_info):
+        return self.path.read_text()
 
 
 class PrintedModule:
@@ -104,6 +109,7 @@ class PrintedModule:
         to_bytecode,
         lambda path: memoryview(to_bytecode(path).read_bytes()),
         BoundModule,
+        NewerModule,
         PrintedModule,
     ],
 )

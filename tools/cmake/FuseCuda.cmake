@@ -30,7 +30,7 @@ else()
   if(SKBUILD)
     # pip has installed the wheels for this build.
     list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheels)
-    list(APPEND cuda_candidates ${wheels})
+    list(PREPEND cuda_candidates ${wheels})
   endif()
 endif()
 

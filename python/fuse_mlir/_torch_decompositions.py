@@ -1,0 +1,93 @@
+"""The fused ops of torch.nn's inference path, which torch-mlir does not know, in simpler ops."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+# The `mask_type` of a mask with a row for each batch and a column for each key.
+_KEY_PADDING = 1
+
+
+def _multi_head_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    width: int,
+    heads: int,
+    qkv_weight: Tensor,
+    qkv_bias: Tensor,
+    out_weight: Tensor,
+    out_bias: Tensor,
+    mask: Tensor | None = None,
+    need_weights: bool = True,
+    average_weights: bool = True,
+    mask_type: int | None = None,
+) -> tuple[Tensor, Tensor | None]:
+    q, k, v = (
+        functional.linear(x, weight, bias).unflatten(-1, (heads, -1)).transpose(1, 2)
+        for x, weight, bias in zip(
+            (query, key, value), qkv_weight.chunk(3), qkv_bias.chunk(3), strict=True
+        )
+    )
+    scores = (q * (width // heads) ** -0.5) @ k.transpose(2, 3)
+    if mask is not None:
+        hidden = mask[:, None, None] if mask_type == _KEY_PADDING else mask
+        scores = scores.masked_fill(hidden.bool(), -torch.inf)
+    weights = scores.softmax(-1)
+    result = functional.linear((weights @ v).transpose(1, 2).flatten(2), out_weight, out_bias)
+    if not need_weights:
+        return result, None
+    return result, weights.mean(1) if average_weights else weights
+
+
+def _encoder_layer(
+    x: Tensor,
+    width: int,
+    heads: int,
+    qkv_weight: Tensor,
+    qkv_bias: Tensor,
+    out_weight: Tensor,
+    out_bias: Tensor,
+    uses_gelu: bool,
+    norm_is_first: bool,
+    epsilon: float,
+    norm1_weight: Tensor,
+    norm1_bias: Tensor,
+    norm2_weight: Tensor,
+    norm2_bias: Tensor,
+    up_weight: Tensor,
+    up_bias: Tensor,
+    down_weight: Tensor,
+    down_bias: Tensor,
+    mask: Tensor | None = None,
+    mask_type: int | None = None,
+) -> Tensor:
+    def attend(x: Tensor) -> Tensor:
+        weights = (qkv_weight, qkv_bias, out_weight, out_bias)
+        return _multi_head_attention(
+            x, x, x, width, heads, *weights, mask, False, False, mask_type
+        )[0]
+
+    def feed_forward(x: Tensor) -> Tensor:
+        activate = functional.gelu if uses_gelu else functional.relu
+        return functional.linear(
+            activate(functional.linear(x, up_weight, up_bias)), down_weight, down_bias
+        )
+
+    for step, *norm in [
+        (attend, norm1_weight, norm1_bias),
+        (feed_forward, norm2_weight, norm2_bias),
+    ]:
+        if norm_is_first:
+            x = x + step(functional.layer_norm(x, (width,), *norm, epsilon))
+        else:
+            x = functional.layer_norm(x + step(x), (width,), *norm, epsilon)
+    return x
+
+
+DECOMPOSITIONS: dict[Any, Any] = {
+    torch.ops.aten._native_multi_head_attention.default: _multi_head_attention,
+    torch.ops.aten._transformer_encoder_layer_fwd.default: _encoder_layer,
+}

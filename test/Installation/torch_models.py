@@ -1,0 +1,158 @@
+"""Compares torch.compile(backend="fuse") with eager PyTorch, on the simulator.
+
+test_pip.py runs this in an environment that has torch. The models have random weights.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from torch import nn
+
+Case = tuple[Any, list[tuple[Any, ...]]]
+"""A model, and the arguments of each call."""
+
+# Relative to the largest magnitude in the result. Sums are in another order than PyTorch's.
+TOLERANCE = 1e-5
+
+
+def mlp() -> Case:
+    layers = [nn.Linear(40, 96), nn.GELU(), nn.LayerNorm(96), nn.Linear(96, 10), nn.Softmax(-1)]
+    return nn.Sequential(*layers), [(torch.randn(7, 40),)]
+
+
+def encoder_layer() -> Case:
+    return nn.TransformerEncoderLayer(32, 4, 64, batch_first=True), [(torch.randn(2, 9, 32),)]
+
+
+def gpt2() -> Case:
+    config = transformers.GPT2Config(
+        vocab_size=99,
+        n_positions=32,
+        n_embd=32,
+        n_layer=2,
+        n_head=4,
+        bos_token_id=0,
+        eos_token_id=0,
+    )
+    return transformers.GPT2LMHeadModel(config), [(torch.randint(99, (2, 11)),)]
+
+
+def llama() -> Case:
+    config = transformers.LlamaConfig(
+        vocab_size=99,
+        hidden_size=32,
+        intermediate_size=88,
+        num_hidden_layers=2,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+    )
+    return transformers.LlamaForCausalLM(config), [(torch.randint(99, (2, 11)),)]
+
+
+def resnet() -> Case:
+    config = transformers.ResNetConfig(
+        embedding_size=8, hidden_sizes=[8, 16], depths=[2, 2], layer_type="basic", num_labels=10
+    )
+    model = transformers.ResNetForImageClassification(config)
+    # The initial statistics would make each batch norm the identity.
+    for norm in model.modules():
+        if isinstance(norm, nn.BatchNorm2d):
+            norm.running_mean.normal_(std=0.1)
+            norm.running_var.uniform_(0.5, 2)
+    return model, [(torch.randn(2, 3, 32, 32),)]
+
+
+def changing_sizes() -> Case:
+    """From the second call on, PyTorch hands over a graph with symbolic sizes."""
+
+    def function(x: torch.Tensor, scale: float) -> torch.Tensor:
+        return (x.flatten(1).relu() * scale / x.shape[1]).T
+
+    return function, [(torch.randn(n, n + 1, 3).transpose(1, 2), n / 2) for n in (2, 5, 7, 5)]
+
+
+def gradients() -> Case:
+    model = nn.Sequential(nn.Linear(12, 20), nn.Tanh(), nn.Linear(20, 3))
+    return model, [(torch.randn(5, 12, requires_grad=True),)]
+
+
+def masked_attention() -> Case:
+    """The other forms of torch.nn's fused inference ops."""
+    attention = nn.MultiheadAttention(16, 2, batch_first=True).eval()
+    layer = nn.TransformerEncoderLayer(
+        16, 2, 24, activation="gelu", batch_first=True, norm_first=True
+    ).eval()
+
+    def function(x: torch.Tensor, padding: torch.Tensor, future: torch.Tensor) -> torch.Tensor:
+        x, weights = attention(x, x, x, key_padding_mask=padding)
+        return weights @ layer(layer(x, src_mask=future), src_key_padding_mask=padding)
+
+    padding = torch.arange(6) >= torch.tensor([[6], [4]])
+    return function, [(torch.randn(2, 6, 16), padding, torch.ones(6, 6).triu(1).bool())]
+
+
+CASES: dict[str, Callable[[], Case]] = {
+    case.__name__: case
+    for case in (
+        mlp,
+        encoder_layer,
+        gpt2,
+        llama,
+        resnet,
+        masked_attention,
+        changing_sizes,
+        gradients,
+    )
+}
+
+
+def evaluate(model: Any, arguments: tuple[Any, ...]) -> torch.Tensor:
+    with torch.set_grad_enabled(arguments[0].requires_grad):
+        result = model(*arguments)
+        result = getattr(result, "logits", result)
+        if arguments[0].requires_grad:
+            (result,) = torch.autograd.grad(result.square().sum(), arguments[0])
+    return result
+
+
+def compare(name: str, chip: str, report: Path) -> bool:
+    torch.manual_seed(0)
+    model, calls = CASES[name]()
+    if isinstance(model, nn.Module):
+        model.eval()
+    # With fullgraph, nothing can fall back to eager.
+    compiled = torch.compile(model, backend="fuse", fullgraph=True, options={"chip": chip})
+    before = len(report.read_text().splitlines())
+    errors, agrees = [], True
+    for arguments in calls:
+        got, want = evaluate(compiled, arguments), evaluate(model, arguments)
+        errors.append(float((got - want).abs().max()))
+        agrees &= got.shape == want.shape and errors[-1] <= TOLERANCE * float(want.abs().max())
+    launches = len(report.read_text().splitlines()) - before
+    print(f"{name:16}{launches:4} launches, largest error {max(errors):.1e}", flush=True)
+    return agrees and launches > 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"some of: {', '.join(CASES)} (default: all)")
+    parser.add_argument("--chip", default="sm_90a")
+    options = parser.parse_args()
+    with tempfile.NamedTemporaryFile() as report:
+        os.environ.update(FUSE_DEVICE="sim", FUSE_SIM_CHECK="1", FUSE_SIM_REPORT=report.name)
+        names = options.names or CASES
+        wrong = [name for name in names if not compare(name, options.chip, Path(report.name))]
+    if wrong:
+        print(f"differs from eager PyTorch: {', '.join(wrong)}", file=sys.stderr)
+    return 1 if wrong else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
