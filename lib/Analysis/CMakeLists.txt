@@ -2,9 +2,11 @@ add_subdirectory(Layouts)
 add_fuse_library(FuseWindowAnalysis WindowAlignment.cpp LINK FuseDialect)
 
 add_fuse_library(FuseKernelAnalysis
+  Contraction.cpp
   IndexExpr.cpp
   IndexIR.cpp
   KernelModel.cpp
+  Softmax.cpp
   Trace.cpp
   TraceCost.cpp
   TraceReductions.cpp

@@ -24,6 +24,17 @@ const TraceAxis *TraceNode::getReducedAxis() const {
   return fold ? fold->axis : nullptr;
 }
 
+TypedAttr TraceNode::getConstant() const {
+  return is<arith::ConstantOp>()
+             ? as<traced::Apply>()->attributes.getAs<TypedAttr>("value")
+             : TypedAttr();
+}
+
+bool TraceNode::isZero() const {
+  return getConstant() &&
+         getConstant() == Builder(loc.getContext()).getZeroAttr(getType());
+}
+
 TypedAttr mlir::fuse::getIdentity(vector::CombiningKind kind, Type type) {
   using Kind = vector::CombiningKind;
   if (auto real = dyn_cast<FloatType>(type)) {
@@ -175,6 +186,8 @@ void Trace::findLiveNodes() {
   llvm::BitVector needed(nodes.size());
   for (TraceNode *effect : effects)
     needed.set(effect->id);
+  if (factor)
+    needed.set(factor->id);
   for (TraceNode &node : llvm::reverse(nodes)) {
     if (!needed[node.id])
       continue;
@@ -185,6 +198,14 @@ void Trace::findLiveNodes() {
       needed.set(node.mask->id);
   }
   std::ranges::reverse(live);
+}
+
+SmallVector<ReductionSite> Trace::getLiveSites() const {
+  SmallVector<ReductionSite> found;
+  for (const ReductionSite &site : sites)
+    if (llvm::is_contained(live, site.node))
+      found.push_back(site);
+  return found;
 }
 
 //===----------------------------------------------------------------------===//
@@ -285,6 +306,13 @@ VariableSet Trace::getVariables(IndexExpr expr) const {
 bool Trace::hasData(IndexExpr expr) const {
   return expr.anySymbol(
       [&](const IndexAtom *symbol) { return dataNodes.contains(symbol); });
+}
+
+IndexExpr Trace::getExpr(const TraceNode *node) const {
+  for (auto [key, known] : lowered)
+    if (known == node)
+      return key.first;
+  return {};
 }
 
 TraceNode *Trace::lower(const IndexAtom *atom, IntegerType type) {

@@ -135,9 +135,7 @@ static double countInstructions(const TraceNode &node) {
   StringRef name = apply->name.stripDialect();
   if (!name.contains("div") && !name.contains("rem"))
     return 1;
-  bool byConstant = node.operands[1]->as<traced::Apply>() &&
-                    node.operands[1]->operands.empty();
-  return byConstant ? 4 : 20;
+  return node.operands[1]->getConstant() ? 4 : 20;
 }
 
 TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
@@ -180,6 +178,13 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
       (staysInBlock ? std::min<double>(widestInner, splitThreshold)
                     : widestInner);
   return cost;
+}
+
+void TraceCost::add(const TraceCost &part, double batch, double repeats) {
+  memoryBytes += part.memoryBytes * batch;
+  sectorBytes += part.sectorBytes * batch * repeats;
+  instructions += part.instructions * batch * repeats;
+  parallelism = std::max(parallelism, part.parallelism * batch);
 }
 
 double TraceCost::getWork() const {

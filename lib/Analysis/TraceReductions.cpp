@@ -54,10 +54,24 @@ static Type getAccumulatorType(Kind kind, Type element) {
              : element;
 }
 
-TraceNode *Tracer::reduceByKind(const TraceAxis &axis, Kind kind,
-                                TraceNode *element, TraceNode *init) {
-  Type type = getAccumulatorType(kind, init->getType());
-  element = trace.convert(element, type);
+/// Stands a Given in for the reduction at `site`, and adds `init` to a sum.
+TraceNode *Tracer::give(ReductionSite &site, TraceNode *init) {
+  Type type = init->getType();
+  VariableSet variables = site.node->variables;
+  site.node = trace.add(traced::Given{site.step}, type, {});
+  site.node->variables = variables;
+  if (site.kind != Kind::ADD || site.init->isZero())
+    return site.node;
+  return isa<FloatType>(type)
+             ? trace.apply<arith::AddFOp>(type, {site.node, init})
+             : trace.apply<arith::AddIOp>(type, {site.node, init});
+}
+
+TraceNode *Tracer::reduceByKind(ReductionSite site) {
+  const TraceAxis &axis = *site.axis;
+  Kind kind = site.kind;
+  Type type = getAccumulatorType(kind, site.init->getType());
+  TraceNode *element = trace.convert(site.term, type);
   const TraceAxis *reduced = &axis;
 
   if (trace.walk.phase != Phase::Whole && axis.role == TraceAxis::Role::Tile) {
@@ -76,10 +90,14 @@ TraceNode *Tracer::reduceByKind(const TraceAxis &axis, Kind kind,
                  reduced->position * outer.extent + outer.position, nullptr);
     }
   }
-  TraceNode *result =
-      trace.add(traced::Reduce{reduced, kind, nullptr}, type,
-                {element, trace.convert(init, type)}, reduced->inBounds);
-  return trace.convert(result, init->getType());
+  TraceNode *init = trace.convert(site.init, type);
+  TraceNode *result = site.node =
+      trace.add(traced::Reduce{reduced, kind, nullptr}, type, {element, init},
+                reduced->inBounds);
+  if (llvm::is_contained(trace.walk.givens, site.step))
+    result = give(site, init);
+  trace.sites.push_back(site);
+  return trace.convert(result, site.init->getType());
 }
 
 /// Shares the effects between the two launches of a split reduction. Those
@@ -168,7 +186,8 @@ Tracer::Nodes Tracer::traceReduce(ReduceOp reduce, IndexList point,
                                   ? Builder(type.getContext()).getZeroAttr(type)
                                   : getIdentity(*kind, type))};
     return {isEmpty ? inits[0]
-                    : reduceByKind(axis, *kind, elements[0], inits[0])};
+                    : reduceByKind({reduce, point, &axis, *kind, elements[0],
+                                    inits[0], condition})};
   }
 
   Block &combiner = reduce.getCombiner().front();
@@ -229,18 +248,52 @@ TraceNode *Tracer::traceMatmul(MatmulOp matmul, IndexList point,
   const TraceAxis &axis =
       enterAxis(matmul, kDim, point, condition, /*isAssociative=*/true);
 
+  return reduceByKind({matmul, point, &axis, Kind::ADD,
+                       traceTerm(matmul, point, condition), init, condition});
+}
+
+TraceNode *Tracer::traceTerm(Operation *step, const IndexList &point,
+                             TraceNode *condition) {
+  if (auto reduce = dyn_cast<ReduceOp>(step))
+    return getBroadcastElement(cast<FuseArg>(reduce.getSources()[0]), point,
+                               condition);
+  auto matmul = cast<MatmulOp>(step);
+  Type type = matmul.getElementType();
   Type wide = getAccumulatorType(Kind::ADD, type);
-  auto getOperand = [&](Attribute operand, unsigned row, unsigned column) {
+  auto getOperand = [&](Attribute operand, IndexExpr row, IndexExpr column) {
     IndexList at(ArrayRef(point).drop_back(3));
-    at.append({point[row], point[column]});
+    at.append({row, column});
     return trace.convert(
         trace.convert(getMatmulOperand(operand, at, condition), type), wide);
   };
-  Nodes factors = {getOperand(matmul.getLhs(), kDim - 2, kDim),
-                   getOperand(matmul.getRhs(), kDim, kDim - 1)};
-  return reduceByKind(axis, Kind::ADD,
-                      isa<FloatType>(type)
-                          ? trace.apply<arith::MulFOp>(wide, factors)
-                          : trace.apply<arith::MulIOp>(wide, factors),
-                      init);
+  Nodes factors = {getOperand(matmul.getLhs(), point.end()[-3], point.back()),
+                   getOperand(matmul.getRhs(), point.back(), point.end()[-2])};
+  return isa<FloatType>(type) ? trace.apply<arith::MulFOp>(wide, factors)
+                              : trace.apply<arith::MulIOp>(wide, factors);
+}
+
+void Tracer::traceFactor(const Factor &factor) {
+  const TraceAxis &inner =
+      trace.getAxis(trace.walk.sweep == Sweep::Tile ? TraceAxis::Role::Tile
+                                                    : TraceAxis::Role::Grid,
+                    1, trace.assume(factor.inner.getAtom()->bound));
+  auto rename = [&](const IndexAtom *symbol) {
+    if (symbol == factor.batch.getAtom())
+      return trace.batch;
+    if (symbol == factor.outer.getAtom())
+      return trace.getOuterAxis().position;
+    if (symbol == factor.inner.getAtom())
+      return inner.position;
+    return symbol->bound ? algebra.constant(0)
+                         : trace.assume(algebra.atom(symbol));
+  };
+  IndexList point = llvm::map_to_vector<4>(
+      factor.point, [&](IndexExpr expr) { return expr.substitute(rename); });
+  trace.loc = factor.step->getLoc();
+  TraceNode *value =
+      traceTerm(factor.step, point, nullptr)->operands[factor.operand];
+  trace.factor = value->getType().getIntOrFloatBitWidth() >
+                         factor.type.getIntOrFloatBitWidth()
+                     ? value->operands[0]
+                     : trace.convert(value, factor.type);
 }

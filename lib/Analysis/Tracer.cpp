@@ -28,6 +28,10 @@ Trace::Trace(KernelModel &model, const Walk &walk)
   // Tags that no axis uses.
   chunk = algebra.coordinate(~0U, algebra.constant(maxChunks));
   chunkCount = algebra.coordinate(~1U, algebra.constant(maxChunks + 1));
+  batch = walk.batchExtent ? algebra.coordinate(~2U, assume(walk.batchExtent))
+                           : algebra.constant(0);
+  if (!batch.is(0))
+    symbolNodes[batch.getAtom()] = add(traced::Batch{}, indexType, {});
   symbolNodes[chunk.getAtom()] = add(traced::Chunk{}, indexType, {});
   symbolNodes[chunkCount.getAtom()] = add(traced::ChunkCount{}, indexType, {});
   getAxis(TraceAxis::Role::Outer, 0, assume(walk.outerExtent));
@@ -56,27 +60,41 @@ void Tracer::place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
 }
 
 void Tracer::traceRoots() {
+  if (trace.walk.factor)
+    traceFactor(*trace.walk.factor);
   for (const Root &root : trace.walk.roots)
     traceRoot(root);
   selectPhase();
 }
 
+IndexList Tracer::placeRoot(const Root &root) {
+  using Role = TraceAxis::Role;
+  IndexList point(model.getExtents(root.block).size());
+  auto placeOnAxis = [&](ArrayRef<unsigned> dims, Role role, unsigned depth) {
+    place(point, root.block, dims,
+          trace.getAxis(role, depth, getExtent(root.block, dims)).position);
+  };
+  if (trace.walk.sweep == Sweep::Probe) {
+    for (unsigned dim : llvm::seq<unsigned>(point.size()))
+      placeOnAxis(dim, Role::Grid, dim + 1);
+    return point;
+  }
+  place(point, root.block, root.batch, trace.batch);
+  place(point, root.block, root.outer, trace.getOuterAxis().position);
+  if (!root.inner.empty())
+    placeOnAxis(root.inner,
+                trace.walk.sweep == Sweep::Grid ? Role::Grid : Role::Tile, 1);
+  return point;
+}
+
 void Tracer::traceRoot(const Root &root) {
   BlockOp block = root.block;
-  bool spreads = trace.walk.sweep == Sweep::Grid;
-  IndexList point(model.getExtents(block).size());
-  place(point, block, root.outer, trace.getOuterAxis().position);
-  const TraceAxis *inner = nullptr;
-  if (!root.inner.empty()) {
-    inner =
-        &trace.getAxis(spreads ? TraceAxis::Role::Grid : TraceAxis::Role::Tile,
-                       1, getExtent(block, root.inner));
-    place(point, block, root.inner, inner->position);
-  }
+  IndexList point = placeRoot(root);
 
   // What every chunk of the grid could write is left to the first.
   TraceNode *isWriter = nullptr;
-  if (spreads && (!inner || inner->vector.is(0)) &&
+  if (trace.walk.sweep == Sweep::Grid &&
+      getExtent(block, root.inner).ceilDiv(trace.walk.innerWidth).is(1) &&
       llvm::any_of(trace.walk.roots,
                    [](const Root &other) { return !other.inner.empty(); }))
     isWriter = trace.compare(arith::CmpIPredicate::eq, trace.lower(trace.chunk),

@@ -32,6 +32,7 @@ private:
   using Nodes = SmallVector<TraceNode *>;
 
   // Tracer.cpp: blocks and memory.
+  IndexList placeRoot(const Root &root);
   void traceRoot(const Root &root);
   Frame &traceBlock(BlockOp block, const IndexList &point,
                     TraceNode *condition);
@@ -65,13 +66,17 @@ private:
   Nodes traceReduce(ReduceOp reduce, IndexList point, TraceNode *condition);
   TraceNode *traceMatmul(MatmulOp matmul, IndexList point,
                          TraceNode *condition);
+  /// What a matmul, or a reduction with a kind, takes in at `point`.
+  TraceNode *traceTerm(Operation *step, const IndexList &point,
+                       TraceNode *condition);
+  void traceFactor(const Factor &factor);
   TraceNode *getMatmulOperand(Attribute operand, const IndexList &point,
                               TraceNode *condition);
   const TraceAxis &enterAxis(Operation *step, ArrayRef<unsigned> dims,
                              IndexList &point, TraceNode *condition,
                              bool isAssociative);
-  TraceNode *reduceByKind(const TraceAxis &axis, vector::CombiningKind kind,
-                          TraceNode *element, TraceNode *init);
+  TraceNode *reduceByKind(ReductionSite site);
+  TraceNode *give(ReductionSite &site, TraceNode *init);
   TraceNode *fold(const TraceAxis &axis, Block &combiner, const Nodes &elements,
                   const Nodes &inits, TraceNode *condition);
   void selectPhase();

@@ -2,7 +2,8 @@
 //
 // There are no rules about which ops fuse with which. To learn whether two
 // groups should be one, we build that kernel and price it as the scheduler
-// will. Producers are tried first, and siblings only when those are settled.
+// will. Producers are tried first, then the three parts of attention at once,
+// and siblings only when those are settled.
 //
 //===----------------------------------------------------------------------===//
 
@@ -10,7 +11,7 @@
 
 #include "KernelBuilder.h"
 #include "RefLayout.h"
-#include "fuse-mlir/Analysis/TraceCost.h"
+#include "fuse-mlir/Analysis/Contraction.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -33,6 +34,10 @@ struct Price {
   TraceCost cost;
   /// If it reduces nothing, how many points it has.
   std::optional<double> points;
+  /// The products that it computes in tiles: two in attention.
+  unsigned products = 0;
+  /// Whether it writes more bytes than it reads, as dequantisation does.
+  bool expands = false;
   StringRef refusal;
 };
 
@@ -55,9 +60,13 @@ private:
   /// The latest first.
   SmallVector<Cluster *> getProducers(const Cluster &cluster);
   SmallVector<Cluster *> getSiblings(const Cluster &cluster);
-  std::optional<SetVector<Cluster *>> findBetween(Cluster &early,
-                                                  Cluster &late);
+  // `members` are in the order of their ranks.
+  std::optional<SetVector<Cluster *>> findBetween(ArrayRef<Cluster *> members);
+  /// Says why not, if it does not.
+  StringRef merge(ArrayRef<Cluster *> members, bool areSiblings);
   bool tryMerge(Cluster &early, Cluster &late, bool areSiblings);
+  bool tryAttention(Cluster &late);
+  void growAll(bool withSiblings);
   bool grow(const Node *node, bool withSiblings);
 
   TensorGraph &graph;
@@ -102,34 +111,61 @@ Price Grouper::getPrice(ArrayRef<const Node *> nodes) {
     price.refusal = "the results have no dimensions in common";
   if (walks.size() != 1)
     return price;
+  if (std::optional<ProductKernel> product =
+          findProduct(model, walks.front())) {
+    price.products = product->scores ? 2 : 1;
+    price.cost = estimateCost(model, *product);
+    price.total = price.cost.getTotal();
+    return price;
+  }
   Trace trace(model, walks.front());
   if (trace.getLiveNodes().size() > maxTraceNodes)
     price.refusal = "one kernel would be too large";
   price.cost = estimateCost(trace);
   price.total = price.cost.getTotal();
-  if (trace.getAxes().size() == 1)
-    price.points = model.estimate(walks.front().outerExtent);
+  if (trace.getAxes().size() != 1)
+    return price;
+  price.points = model.estimate(walks.front().outerExtent);
+  double written = 0;
+  for (Value output : formed.outputs)
+    written += *price.points * getStorageBytes(getElementTypeOrSelf(output));
+  constexpr double expansion = 1.5;
+  price.expands = written > expansion * (price.cost.memoryBytes - written);
   return price;
 }
 
-static StringRef judge(const Price &merged, const Price &a, const Price &b,
+static StringRef judge(const Price &merged, ArrayRef<Cluster *> members,
                        bool areSiblings) {
+  Price apart;
+  for (const Price &part :
+       llvm::map_range(members, std::mem_fn(&Cluster::price))) {
+    apart.total += part.total;
+    apart.products += part.products;
+    apart.cost.memoryBytes += part.cost.memoryBytes;
+    apart.cost.reducedElements += part.cost.reducedElements;
+    apart.cost.longestNested =
+        std::max(apart.cost.longestNested, part.cost.longestNested);
+  }
+  if (!merged.refusal.empty())
+    return merged.refusal;
+  if (merged.products < apart.products)
+    return "a matrix product would lose its tiles";
   // Small programs run so briefly that a saved launch would outweigh anything.
   // These two limits keep their kernels like those of large ones.
   constexpr double slack = 1.5;
-  if (!merged.refusal.empty())
-    return merged.refusal;
-  if (merged.cost.reducedElements >
-      slack * (a.cost.reducedElements + b.cost.reducedElements))
+  if (merged.cost.reducedElements > slack * apart.cost.reducedElements)
     return "a reduction would be repeated";
   if (merged.cost.longestNested >
-      std::max({maxNestedExtent, a.cost.longestNested, b.cost.longestNested}))
+      std::max(maxNestedExtent, apart.cost.longestNested))
     return "one reduction would run inside another";
-  if (merged.total > a.total + b.total)
+  // Weights are quantised to save memory, which storing them would undo.
+  const Price &first = members.front()->price;
+  bool savesTraffic = merged.cost.memoryBytes < apart.cost.memoryBytes;
+  bool decodes = merged.products && first.expands && savesTraffic;
+  if (merged.total > apart.total && !decodes)
     return "one kernel would be slower than two";
-  bool savesTraffic =
-      merged.cost.memoryBytes < a.cost.memoryBytes + b.cost.memoryBytes;
-  if (areSiblings && !savesTraffic && !(a.points && a.points == b.points))
+  if (areSiblings && !savesTraffic &&
+      !(first.points && first.points == members.back()->price.points))
     return "there is no traffic to save";
   return {};
 }
@@ -176,56 +212,80 @@ SmallVector<Cluster *> Grouper::getSiblings(const Cluster &cluster) {
   return related;
 }
 
-/// The clusters before `late` that wait for `early`, or nothing if `late` waits
-/// for one of those: merging the two would then make a cycle.
-std::optional<SetVector<Cluster *>> Grouper::findBetween(Cluster &early,
-                                                         Cluster &late) {
+/// The other clusters among `members` that wait for one of them, or nothing if
+/// a member waits for one of those: merging would then make a cycle.
+std::optional<SetVector<Cluster *>>
+Grouper::findBetween(ArrayRef<Cluster *> members) {
   SetVector<Cluster *> waiting;
   auto waits = [&](Cluster *producer) { return waiting.contains(producer); };
-  for (Cluster *other :
-       ArrayRef(order).take_front(late.rank).drop_front(early.rank + 1))
-    if (other && llvm::any_of(getProducers(*other), [&](Cluster *producer) {
-          return producer == &early || waits(producer);
-        }))
+  auto isMember = [&](Cluster *other) {
+    return llvm::is_contained(members, other);
+  };
+  for (Cluster *other : ArrayRef(order)
+                            .take_front(members.back()->rank + 1)
+                            .drop_front(members.front()->rank + 1)) {
+    if (!other)
+      continue;
+    SmallVector<Cluster *> producers = getProducers(*other);
+    if (isMember(other) && llvm::any_of(producers, waits))
+      return std::nullopt;
+    if (!isMember(other) &&
+        (llvm::any_of(producers, waits) || llvm::any_of(producers, isMember)))
       waiting.insert(other);
-  if (llvm::any_of(getProducers(late), waits))
-    return std::nullopt;
+  }
   return waiting;
 }
 
-bool Grouper::tryMerge(Cluster &early, Cluster &late, bool areSiblings) {
-  if (late.refusals.contains(&early))
-    return false;
-  auto refuse = [&](StringRef reason) {
-    late.refusals[&early] = reason;
-    return false;
-  };
-  if (early.nodes.size() + late.nodes.size() > maxNodes)
-    return refuse("one kernel would be too large");
-  std::optional<SetVector<Cluster *>> waiting = findBetween(early, late);
-  if (!waiting)
-    return refuse("another kernel must run between them");
+StringRef Grouper::merge(ArrayRef<Cluster *> members, bool areSiblings) {
   SmallVector<const Node *> nodes;
-  std::ranges::merge(early.nodes, late.nodes, std::back_inserter(nodes), {},
-                     &Node::position, &Node::position);
+  for (Cluster *member : members)
+    nodes.append(member->nodes);
+  if (nodes.size() > maxNodes)
+    return "one kernel would be too large";
+  std::optional<SetVector<Cluster *>> waiting = findBetween(members);
+  if (!waiting)
+    return "another kernel must run between them";
+  std::ranges::sort(nodes, {}, &Node::position);
   Price price = getPrice(nodes);
-  if (StringRef reason = judge(price, early.price, late.price, areSiblings);
-      !reason.empty())
-    return refuse(reason);
+  if (StringRef reason = judge(price, members, areSiblings); !reason.empty())
+    return reason;
 
-  // The new cluster goes after what `late` waits for, and before the rest.
+  // The new cluster goes after what its members wait for, and before the rest.
   Cluster &merged = clusters.emplace_back(Cluster{nodes, price, 0});
   for (const Node *node : nodes)
     clusterOf[node] = &merged;
-  order[early.rank] = nullptr;
-  order[late.rank] = &merged;
+  for (Cluster *member : members)
+    order[member->rank] = nullptr;
+  size_t first = members.front()->rank;
+  size_t last = members.back()->rank;
+  order[last] = &merged;
   std::stable_partition(
-      order.begin() + early.rank, order.begin() + late.rank + 1,
+      order.begin() + first, order.begin() + last + 1,
       [&](Cluster *other) { return !waiting->contains(other); });
-  for (size_t rank = early.rank; rank <= late.rank; ++rank)
+  for (size_t rank = first; rank <= last; ++rank)
     if (order[rank])
       order[rank]->rank = rank;
-  return true;
+  return {};
+}
+
+bool Grouper::tryMerge(Cluster &early, Cluster &late, bool areSiblings) {
+  auto [refusal, isNew] = late.refusals.try_emplace(&early);
+  if (isNew)
+    refusal->second = merge({&early, &late}, areSiblings);
+  return refusal->second.empty();
+}
+
+/// No two of product, softmax and product gain from merging, but all three do.
+bool Grouper::tryAttention(Cluster &late) {
+  if (late.price.products != 1)
+    return false;
+  for (Cluster *middle : getProducers(late))
+    if (middle->price.products == 0 && middle->price.cost.reducedElements > 0)
+      for (Cluster *early : getProducers(*middle))
+        if (early->price.products == 1 &&
+            merge({early, middle, &late}, /*areSiblings=*/false).empty())
+          return true;
+  return false;
 }
 
 /// Merges the cluster of `node` with one earlier cluster, if any will do.
@@ -240,15 +300,21 @@ bool Grouper::grow(const Node *node, bool withSiblings) {
          (withSiblings && mergeAny(getSiblings(cluster), /*areSiblings=*/true));
 }
 
-SmallVector<Group> Grouper::run() {
-  for (bool withSiblings : {false, true}) {
-    for (size_t before = 0; before != clusters.size();) {
-      before = clusters.size();
-      for (const Node *node : segment.nodes)
-        while (grow(node, withSiblings))
-          continue;
-    }
+void Grouper::growAll(bool withSiblings) {
+  for (size_t before = 0; before != clusters.size();) {
+    before = clusters.size();
+    for (const Node *node : segment.nodes)
+      while (grow(node, withSiblings))
+        continue;
   }
+}
+
+SmallVector<Group> Grouper::run() {
+  growAll(/*withSiblings=*/false);
+  for (const Node *node : segment.nodes)
+    if (node->kind == Node::Kind::Reduction)
+      tryAttention(*clusterOf[node]);
+  growAll(/*withSiblings=*/true);
 
   SmallVector<Group> groups;
   for (Cluster *cluster : order) {

@@ -17,7 +17,9 @@ void fuse::buildTileStage(OpPassManager &passes,
                           const PipelineOptions &options) {
   passes.addPass(createFormKernelsPass());
   passes.addPass(createInferRefLayoutPass({.remarks = options.remarks}));
-  passes.addPass(createSchedulePass({.chip = options.chip}));
+  passes.addPass(createSchedulePass({.chip = options.chip,
+                                     .allowTf32 = options.allowTf32,
+                                     .matmulTile = {}}));
 }
 
 void fuse::buildHostStage(OpPassManager &passes,

@@ -1,8 +1,14 @@
 add_fuse_library(FuseSchedule
+  Attention.cpp
   Columns.cpp
   Dispatch.cpp
   Elementwise.cpp
+  FactorStream.cpp
+  KernelShell.cpp
   Notes.cpp
+  ProductEmitter.cpp
+  ProductPlan.cpp
+  ProductWidths.cpp
   Rows.cpp
   Schedule.cpp
   TileBuilder.cpp

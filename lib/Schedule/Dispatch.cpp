@@ -2,7 +2,6 @@
 
 #include "Dispatch.h"
 
-#include "TileEmitter.h"
 #include "fuse-mlir/Analysis/IndexIR.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -153,6 +152,8 @@ SmallVector<Value> Dispatcher::run(const Step &step, Value chunks,
   Value grid = countTiles(step, step.trace->getOuterAxis());
   if (step.trace->getWalk().phase != Phase::Combine)
     grid = builder.createOrFold<arith::MulIOp>(grid, chunks);
+  if (IndexExpr batch = step.trace->getWalk().batchExtent)
+    grid = builder.createOrFold<arith::MulIOp>(grid, evaluate(batch));
   SmallVector<Value> scalars = launch.getScalars();
   for (const IndexAtom *symbol : step.parameters)
     scalars.push_back(builder.createOrFold<arith::IndexCastOp>(

@@ -9,7 +9,19 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
+static std::string describeProduct(const ProductPlan &plan) {
+  bool isAttention = plan.kernel.scores.has_value();
+  return llvm::formatv(
+      "{0} by {1}, tile {2}x{3}x{4}, {5} stages, {6}-bit indices",
+      isAttention ? "attention" : "matmul",
+      plan.usesTensorCores() ? "tensor cores" : "FMA", plan.tile.rows,
+      plan.tile.columns, plan.tile.depth, plan.stages,
+      plan.factors.front().trace->getWalk().indexBits);
+}
+
 static std::string describeSchedule(Schedule schedule, const Step &step) {
+  if (step.product)
+    return describeProduct(*step.product);
   constexpr std::array names = {"flat elementwise",  "elementwise by rows",
                                 "tiled elementwise", "row reduction",
                                 "column reduction",  "one loop to a thread"};
@@ -45,16 +57,18 @@ static std::string describeConditions(KernelModel &model,
   return llvm::join(parts, ", ");
 }
 
-/// The bytes of the buffers that a step reads and writes, each counted once.
-static std::string describeBytes(const Trace &trace) {
+/// Adds up, by buffer, the elements that are touched, each counted once.
+static void countElements(const Trace &trace,
+                          DenseMap<unsigned, IndexExpr> &touched) {
   KernelModel &model = trace.getModel();
   IndexAlgebra &algebra = model.getAlgebra();
-  DenseMap<unsigned, IndexExpr> touched;
   for (TraceNode *node : trace.getLiveNodes()) {
     const auto *access = node->as<traced::Access>();
     if (!access || access->buffer >= model.getBuffers().size())
       continue;
-    IndexExpr points = algebra.constant(1);
+    IndexExpr points = access->address.dependsOn(trace.getBatch())
+                           ? trace.assume(trace.getWalk().batchExtent)
+                           : algebra.constant(1);
     for (const TraceAxis &axis : trace.getAxes())
       if (node->variables.hasAny(axis))
         points = points * axis.extent;
@@ -65,7 +79,16 @@ static std::string describeBytes(const Trace &trace) {
     if (model.estimate(whole) <= model.estimate(total))
       total = whole;
   }
-  IndexExpr read = algebra.constant(0);
+}
+
+static std::string describeBytes(const Step &step) {
+  KernelModel &model = step.trace->getModel();
+  DenseMap<unsigned, IndexExpr> touched;
+  countElements(*step.trace, touched);
+  if (step.product)
+    for (const Plane &plane : step.product->factors)
+      countElements(*plane.trace, touched);
+  IndexExpr read = model.getAlgebra().constant(0);
   IndexExpr written = read;
   for (auto [buffer, elements] : touched) {
     IndexExpr &sum =
@@ -122,7 +145,7 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
     note("group", source.getSymName());
     note("schedule", describeSchedule(variant.schedule, step));
     note("when", describeConditions(model, variant.conditions));
-    note("bytes", describeBytes(*step.trace));
+    note("bytes", describeBytes(step));
     step.kernel->setAttr("fuse.report",
                          notes.getDictionary(source.getContext()));
 

@@ -4,10 +4,12 @@
 
 #include "Dispatch.h"
 #include "Notes.h"
+#include "ProductEmitter.h"
 #include "TileEmitter.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -30,13 +32,15 @@ struct ScheduledKernel {
   SmallVector<Variants, 1> walks = {};
 
   /// Touches nothing outside the kernel, so that kernels can go in parallel.
-  void schedule(const Chip &chip) {
+  void schedule(const ScheduleOptions &options) {
     model = std::make_unique<KernelModel>(kernel);
     for (const Walk &walk : partitionKernel(*model))
-      walks.push_back(planVariants(*model, walk, chip));
+      walks.push_back(planVariants(*model, walk, options));
     for (Variants &variants : walks) {
       for (Variant &variant : variants) {
-        llvm::for_each(variant.steps, emitTileKernel);
+        llvm::for_each(variant.steps, variant.steps.front().product
+                                          ? emitProductKernel
+                                          : emitTileKernel);
         attachNotes(variant, /*isAlone=*/walks.size() == 1);
       }
     }
@@ -68,8 +72,9 @@ struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     const Chip *target = lookupChipOrError(chip, module.getLoc());
-    if (!target)
+    if (!target || failed(verifyProductTile(matmulTile, module.getLoc())))
       return signalPassFailure();
+    ScheduleOptions options{*target, allowTf32, llvm::to_vector(matmulTile)};
 
     llvm::MapVector<StringRef, ScheduledKernel, DenseMap<StringRef, unsigned>,
                     SmallVector<std::pair<StringRef, ScheduledKernel>, 0>>
@@ -90,7 +95,7 @@ struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
     for (MutableArrayRef rest(all); !rest.empty();
          rest = rest.drop_front(std::min(batch, rest.size()))) {
       parallelForEach(&getContext(), rest.take_front(batch),
-                      [&](auto &entry) { entry.second.schedule(*target); });
+                      [&](auto &entry) { entry.second.schedule(options); });
       for (auto &[name, scheduled] : rest.take_front(batch)) {
         scheduled.replace(symbols, *target);
         scheduled.model.reset();

@@ -29,7 +29,20 @@ Value TileBuilder::broadcast(Value value, ArrayRef<int64_t> shape) {
   return BroadcastOp::create(*this, type, value);
 }
 
+Value TileBuilder::convert(Value value, Type element) {
+  Type from = getElementTypeOrSelf(value);
+  if (from == element)
+    return value;
+  if (!isa<FloatType>(element))
+    return apply<arith::TruncIOp>(element, value);
+  return from.getIntOrFloatBitWidth() < element.getIntOrFloatBitWidth()
+             ? apply<arith::ExtFOp>(element, value)
+             : apply<arith::TruncFOp>(element, value);
+}
+
 Value TileBuilder::reshape(Value tile, ArrayRef<int64_t> shape) {
+  if (cast<TensorType>(tile.getType()).getShape() == shape)
+    return tile;
   return ReshapeOp::create(
       *this, RankedTensorType::get(shape, getElementTypeOrSelf(tile)), tile);
 }
@@ -61,12 +74,13 @@ Operation *TileBuilder::apply(OperationName name,
 Value TileBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
   if (!condition || matchPattern(condition, m_One()))
     return ifTrue;
+  if (matchPattern(condition, m_Zero()))
+    return ifFalse;
   if (ifTrue.getType().isInteger(1) && matchPattern(ifTrue, m_One()) &&
       matchPattern(ifFalse, m_Zero()))
     return condition;
-  return apply(OperationName(arith::SelectOp::getOperationName(), getContext()),
-               {}, getElementTypeOrSelf(ifTrue), {condition, ifTrue, ifFalse})
-      ->getResult(0);
+  return apply<arith::SelectOp>(getElementTypeOrSelf(ifTrue),
+                                {condition, ifTrue, ifFalse});
 }
 
 Value TileBuilder::combine(vector::CombiningKind kind, Value a, Value b) {

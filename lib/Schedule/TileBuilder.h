@@ -20,16 +20,27 @@ public:
   /// The shape that all of `values` broadcast to. Null ones are ignored.
   TileShape getShape(ArrayRef<Value> values) const;
   Value broadcast(Value value, ArrayRef<int64_t> shape);
+  Value reshape(Value tile, ArrayRef<int64_t> shape);
+  /// Between float types, or to a narrower integer.
+  Value convert(Value value, Type element);
 
   Value constant(TypedAttr value);
   Value constant(Type type, int64_t value) {
     return constant(getIntegerAttr(type, value));
   }
+  /// An op with no effect, before which ops can still be put later.
+  Operation *mark() { return constant(getBoolAttr(true)).getDefiningOp(); }
   Value iota(Type type, unsigned dim, int64_t size);
 
   /// An elementwise op with results of the element types `types`.
   Operation *apply(OperationName name, ArrayRef<NamedAttribute> attributes,
                    TypeRange types, ArrayRef<Value> operands);
+  template <typename Op, typename... Attributes>
+  Value apply(Type type, ArrayRef<Value> operands, Attributes... attributes) {
+    return apply(OperationName(Op::getOperationName(), getContext()),
+                 {attributes...}, type, operands)
+        ->getResult(0);
+  }
   /// A null condition stands for true.
   Value select(Value condition, Value ifTrue, Value ifFalse);
   Value combine(vector::CombiningKind kind, Value a, Value b);
@@ -42,8 +53,6 @@ public:
       function_ref<SmallVector<Value>(ValueRange, ValueRange)> buildCombiner);
 
 private:
-  Value reshape(Value tile, ArrayRef<int64_t> shape);
-
   unsigned rank;
 };
 

@@ -5,75 +5,45 @@
 #include "fuse-mlir/Analysis/TraceCost.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
 using Role = TraceAxis::Role;
 
-void fuse::emitTileKernel(Step &step) { TileEmitter(step).emitKernel(); }
-
-std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
-  if (step.trace->getWalk().phase == Phase::Partial)
-    return std::nullopt;
-  int64_t chunks = 1;
-  for (auto [axis, tile] : step.tiling.tiles) {
-    if (axis->role != Role::Grid)
-      continue;
-    std::optional<int64_t> vectors = axis->vectors.getConstant();
-    if (!vectors)
-      return std::nullopt;
-    chunks = std::max(chunks, llvm::divideCeilSigned(*vectors, tile.vectors));
+void fuse::emitTileKernel(Step &step) {
+  KernelShell shell(step);
+  ImplicitLocOpBuilder builder(step.kernel.getLoc(), shell.getEnd());
+  Placement placement{nullptr, shell.getBlockId(), shell.getIndex(0)};
+  if (getStaticChunks(step) != 1) {
+    Value chunks = shell.getChunkCount();
+    placement.inner = arith::RemUIOp::create(builder, placement.outer, chunks);
+    placement.outer = arith::DivUIOp::create(builder, placement.outer, chunks);
   }
-  return chunks;
+  TileEmitter(shell, *step.trace, step.tiling, placement, shell.getEnd())
+      .emitEffects();
+  shell.finish();
 }
 
-static unsigned getRank(const Step &step) {
-  const Walk &walk = step.trace->getWalk();
-  bool hasInner = step.tiling.tiles.size() > 1;
+static unsigned getRank(const Walk &walk, const TilePlan &tiling) {
+  bool hasInner = tiling.tiles.size() > 1;
   return 1 + (walk.outerWidth > 1) + hasInner +
          (hasInner && walk.innerWidth > 1);
 }
 
-TileEmitter::TileEmitter(Step &step)
-    : step(step), trace(*step.trace), tiling(step.tiling),
-      builder(trace.getModel().getKernel().getLoc(), getRank(step)),
-      indexType(trace.getIndexType()), pendingEffects(trace.getEffects()) {}
+TileEmitter::TileEmitter(KernelShell &shell, Trace &trace,
+                         const TilePlan &tiling, Placement placement,
+                         Operation *cursor)
+    : shell(shell), trace(trace), tiling(tiling),
+      builder(cursor->getLoc(), getRank(trace.getWalk(), tiling)),
+      indexType(trace.getIndexType()), placement(placement),
+      pendingEffects(trace.getEffects()) {
+  scopes.push_back({nullptr, nullptr, cursor});
+}
 
-//===----------------------------------------------------------------------===//
-// The kernel
-//===----------------------------------------------------------------------===//
-
-void TileEmitter::emitKernel() {
-  KernelOp source = trace.getModel().getKernel();
-  auto scratch = llvm::map_to_vector(trace.getScratchTypes(), [](Type element) {
-    return Type(MemRefType::get(ShapedType::kDynamic, element));
-  });
-  SmallVector<Type> types = source.getInputTypes();
-  bool readsScratch = trace.getWalk().phase == Phase::Combine;
-  types.append(readsScratch ? scratch : source.getOutputTypes());
-  types.append(readsScratch ? source.getOutputTypes() : scratch);
-  types.append(source.getScalarTypes());
-  step.kernel =
-      TileKernelOp::create(builder, source.getSymName(), types, tiling.warps);
-  TileKernelOp::ensureTerminator(step.kernel.getRegion(), builder,
-                                 source.getLoc());
-  Block &body = step.kernel.getRegion().front();
-  scopes.push_back({nullptr, nullptr, body.getTerminator()});
-
-  moveTo(0, source.getLoc());
-  outerBlock = arith::IndexCastUIOp::create(
-      builder, indexType, gpu::BlockIdOp::create(builder, gpu::Dimension::x));
-  chunk = builder.constant(indexType, 0);
-  if (getStaticChunks(step) != 1) {
-    chunk = arith::RemUIOp::create(builder, outerBlock, getChunkCount());
-    outerBlock = arith::DivUIOp::create(builder, outerBlock, getChunkCount());
-  }
-
+void TileEmitter::emitEffects() {
   // Stage by stage, so that nothing is loaded long before it is needed.
   unsigned stages = 0;
   for (TraceNode *node : trace.getLiveNodes())
@@ -86,39 +56,48 @@ void TileEmitter::emitKernel() {
     emit(batch);
   }
   emitRemainingEffects();
-
-  body.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isOpTriviallyDead(op))
-      op->erase();
-  });
-  step.kernel.setFunctionType(
-      builder.getFunctionType(body.getArgumentTypes(), {}));
 }
 
-Value TileEmitter::getParameter(const IndexAtom *symbol) {
-  Block &body = step.kernel.getRegion().front();
-  if (!llvm::is_contained(step.parameters, symbol)) {
-    step.parameters.push_back(symbol);
-    body.addArgument(indexType, step.kernel.getLoc());
-  }
-  return body.getArguments()
-      .end()[llvm::find(step.parameters, symbol) - step.parameters.end()];
+Value TileEmitter::evaluate(TraceNode *node) {
+  emit(node);
+  return get(node);
 }
 
-Value TileEmitter::getChunkCount() {
-  std::optional<int64_t> chunks = getStaticChunks(step);
-  return chunks && trace.getWalk().phase == Phase::Whole
-             ? builder.constant(indexType, *chunks)
-             : getParameter(nullptr);
+void TileEmitter::define(TraceNode *node, Value value) {
+  scopes[*findScope(*node)].values[node] = {value};
 }
 
-Value TileEmitter::getBuffer(unsigned position) {
-  size_t inputs = trace.getModel().getKernel().getInputs().size();
-  size_t own = trace.getModel().getBuffers().size();
-  if (trace.getWalk().phase == Phase::Combine && position >= inputs)
-    position = position >= own ? position - own + inputs
-                               : position + trace.getScratchTypes().size();
-  return step.kernel.getRegion().getArgument(position);
+void TileEmitter::define(TraceNode *node, TypedAttr constant) {
+  moveTo(*findScope(*node), node->loc);
+  define(node, builder.constant(constant));
+}
+
+Value TileEmitter::evaluateMatrix(TraceNode *node, TraceNode *mask,
+                                  TypedAttr fill) {
+  Value tile = evaluate(node);
+  Value isInside = mask ? evaluate(mask) : nullptr;
+  moveTo(scopes.size() - 1, node->loc);
+  if (mask)
+    tile = builder.select(isInside, tile, builder.constant(fill));
+  TileShape shape = getFullShape();
+  return builder.reshape(builder.broadcast(tile, shape),
+                         {shape[0], llvm::product_of(shape) / shape[0]});
+}
+
+void TileEmitter::defineMatrix(TraceNode *node, Value matrix) {
+  TileShape shape = getFullShape();
+  if (cast<TensorType>(matrix.getType()).getDimSize(1) == 1)
+    llvm::fill(llvm::drop_begin(shape), 1);
+  moveTo(scopes.size() - 1, node->loc);
+  define(node, builder.reshape(matrix, shape));
+}
+
+void TileEmitter::enter(const TraceAxis &axis, Value index, Operation *cursor) {
+  builder.setInsertionPoint(cursor);
+  Value position = builder.createOrFold<arith::MulIOp>(
+      index, builder.constant(indexType, tiling[axis].vectors),
+      arith::IntegerOverflowFlags::nsw);
+  scopes.push_back({&axis, position, cursor});
 }
 
 //===----------------------------------------------------------------------===//
@@ -133,10 +112,10 @@ bool TileEmitter::isExact(const TraceAxis &axis) const {
   int64_t vectors = tiling[axis].vectors;
   if (!coversExactly(axis, vectors))
     return false;
-  if (axis.role == Role::Outer || isLooped(axis))
+  if (axis.role == Role::Outer || isLooped(axis) || trace.getWalk().batchExtent)
     return true;
   // The chunks have to cover the longest of the axes that share them.
-  std::optional<int64_t> chunks = getStaticChunks(step);
+  std::optional<int64_t> chunks = getStaticChunks(shell.getStep());
   return chunks && axis.vectors.is(*chunks * vectors);
 }
 
@@ -190,6 +169,11 @@ TileShape TileEmitter::getShape(const TraceNode &node) const {
   return shape;
 }
 
+TileShape TileEmitter::getFullShape() const {
+  return extend(extend(builder.getShape({}), trace.getOuterAxis()),
+                trace.getInnerAxis());
+}
+
 TileShape TileEmitter::extend(TileShape shape, const TraceAxis &axis) const {
   shape[getDim(axis, false)] = tiling[axis].vectors;
   if (axis.width > 1)
@@ -228,9 +212,7 @@ void TileEmitter::emit(Nodes targets) {
 
   SmallVector<TraceNode *> all = collect(targets);
   SmallVector<TraceNode *> early =
-      collect(llvm::filter_to_vector(all, [](TraceNode *node) {
-        return node->as<traced::Access>() && !node->types.empty();
-      }));
+      collect(llvm::filter_to_vector(all, std::mem_fn(&TraceNode::isLoad)));
   for (TraceNode *node : llvm::concat<TraceNode *>(early, all)) {
     if (lookup(node))
       continue;
@@ -290,7 +272,7 @@ void TileEmitter::emitRemainingEffects() {
 TileEmitter::Values TileEmitter::emitNode(TraceNode &node) {
   if (const auto *apply = node.as<traced::Apply>()) {
     SmallVector<Value> operands = get(node.operands);
-    if (apply->name.getTypeID() == TypeID::get<arith::SelectOp>())
+    if (node.is<arith::SelectOp>())
       return {builder.select(operands[0], operands[1], operands[2])};
     return Values(builder
                       .apply(apply->name, apply->attributes.getValue(),
@@ -310,15 +292,15 @@ TileEmitter::Values TileEmitter::emitNode(TraceNode &node) {
   if (const auto *result = node.as<traced::Result>())
     return {(*lookup(node.operands[0]))[result->index]};
   if (const auto *size = node.as<traced::Size>())
-    return {getParameter(size->symbol)};
+    return {shell.getParameter(size->symbol)};
   if (const auto *scalar = node.as<traced::Scalar>())
-    return {step.kernel.getRegion().getArgument(
-        trace.getModel().getBuffers().size() + trace.getScratchTypes().size() +
-        scalar->position)};
+    return {shell.getScalar(scalar->position)};
+  if (node.as<traced::Batch>())
+    return {placement.batch};
   if (node.as<traced::Chunk>())
-    return {chunk};
+    return {placement.inner};
   if (node.as<traced::ChunkCount>())
-    return {getChunkCount()};
+    return {shell.getChunkCount()};
   return finishReduction(node, stepReduction(node, startReduction(node)));
 }
 
@@ -338,7 +320,7 @@ Value TileEmitter::emitVariable(const traced::Variable &variable) {
     first = builder.constant(indexType, 0);
   else
     first = builder.createOrFold<arith::MulIOp>(
-        axis.role == Role::Outer ? outerBlock : chunk,
+        axis.role == Role::Outer ? placement.outer : placement.inner,
         builder.constant(indexType, vectors), noWrap);
   if (vectors == 1)
     return first;
@@ -391,7 +373,7 @@ TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
     reach = stride * tiling[*axis].vectors * axis->width;
   }
 
-  Value buffer = getBuffer(access.buffer);
+  Value buffer = shell.getBuffer(access.buffer);
   if (!stored)
     return {GatherOp::create(builder,
                              RankedTensorType::get(shape, access.element),
@@ -437,7 +419,8 @@ TileEmitter::Values TileEmitter::emitGuarded(const TraceNode &node,
       replacement = expand(apply.getMap(), apply.getOperands()).front();
     else if (auto read = dyn_cast<ReadOp>(op))
       replacement = memref::LoadOp::create(
-          builder, getBuffer(cast<InputAttr>(read.getSource()).getPosition()),
+          builder,
+          shell.getBuffer(cast<InputAttr>(read.getSource()).getPosition()),
           expand(*read.getMap(), llvm::to_vector(llvm::concat<Value>(
                                      point, read.getSymbols()))));
     if (replacement) {

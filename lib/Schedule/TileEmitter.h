@@ -10,26 +10,57 @@
 #ifndef FUSE_LIB_SCHEDULE_TILEEMITTER_H
 #define FUSE_LIB_SCHEDULE_TILEEMITTER_H
 
+#include "KernelShell.h"
 #include "TileBuilder.h"
-#include "Variants.h"
 
 namespace mlir::fuse {
 
 /// Fills in the kernel of `step`, which is in no module yet.
 void emitTileKernel(Step &step);
 
-/// The number of chunks into which the grid divides the inner axes of `step`,
-/// if that is static. A step that leaves them whole has one.
-std::optional<int64_t> getStaticChunks(const Step &step);
+/// Which tile of a trace a thread block has. Looped axes need no entry.
+struct Placement {
+  Value batch, outer, inner;
+};
 
 class TileEmitter {
 public:
-  explicit TileEmitter(Step &step);
-  void emitKernel();
+  using Nodes = ArrayRef<TraceNode *>;
+
+  /// What varies along no looped axis goes before `cursor`.
+  TileEmitter(KernelShell &shell, Trace &trace, const TilePlan &tiling,
+              Placement placement, Operation *cursor);
+
+  /// Emits the trace's stores and assertions, with any loops that they need.
+  void emitEffects();
+
+  /// Emits `targets` and all that they need, loads first.
+  void emit(Nodes targets);
+  Value evaluate(TraceNode *node);
+  Value evaluate(IndexExpr expr) { return evaluate(trace.lower(expr)); }
+  /// Gives a node a value, in place of the one that it would compute.
+  void define(TraceNode *node, Value value);
+  void define(TraceNode *node, TypedAttr constant);
+
+  /// The same for whole tiles as matrices, outer by inner. Where `mask` is off,
+  /// the elements are `fill`.
+  Value evaluateMatrix(TraceNode *node, TraceNode *mask = nullptr,
+                       TypedAttr fill = {});
+  /// The matrix may have a single column.
+  void defineMatrix(TraceNode *node, Value matrix);
+
+  /// Between these two, a looped axis is at tile `index`, and what varies along
+  /// it goes before `cursor`. They are for schedules that have their own loops.
+  void enter(const TraceAxis &axis, Value index, Operation *cursor);
+  void leave() { scopes.pop_back(); }
+
+  /// The shape of a tile that varies along the outer and the inner axis.
+  TileShape getFullShape() const;
+  /// Whether no tile of `axis` reaches past its end.
+  bool isExact(const TraceAxis &axis) const;
 
 private:
   using Values = SmallVector<Value, 1>;
-  using Nodes = ArrayRef<TraceNode *>;
 
   /// The kernel's body, or that of a loop.
   struct Scope {
@@ -42,7 +73,6 @@ private:
 
   // TileEmitter.cpp
   bool isLooped(const TraceAxis &axis) const;
-  bool isExact(const TraceAxis &axis) const;
   /// The scope that `node` belongs in, or nothing if one of its loops is not
   /// open.
   std::optional<size_t> findScope(const TraceNode &node) const;
@@ -52,17 +82,12 @@ private:
   Value getMask(const TraceNode &node);
   SmallVector<Value> get(Nodes nodes);
   void moveTo(size_t scope, Location loc);
-  Value getParameter(const IndexAtom *symbol);
-  Value getChunkCount();
-  Value getBuffer(unsigned position);
 
   unsigned getDim(const TraceAxis &axis, bool isLane) const;
   TileShape getShape(const TraceNode &node) const;
   /// `shape` with all of a tile of `axis`.
   TileShape extend(TileShape shape, const TraceAxis &axis) const;
 
-  /// Emits `targets` and all that they need, loads first.
-  void emit(Nodes targets);
   /// The effects of an earlier stage than `stage` that can be emitted now.
   SmallVector<TraceNode *> takeEffects(unsigned stage);
   void emitRemainingEffects();
@@ -83,12 +108,12 @@ private:
   Values finishReduction(TraceNode &node, ValueRange state);
   SmallVector<Value> reduceInOrder(TraceNode &node, ValueRange accumulators);
 
-  Step &step;
-  const Trace &trace;
+  KernelShell &shell;
+  Trace &trace;
   const TilePlan &tiling;
   TileBuilder builder;
   Type indexType;
-  Value outerBlock, chunk;
+  Placement placement;
   SmallVector<Scope, 4> scopes;
   SmallVector<TraceNode *> pendingEffects;
 };

@@ -24,8 +24,9 @@ TilePlan fuse::tile(Schedule schedule, const Trace &trace, const Chip &chip,
     return tileRows(trace, capacity);
   case Schedule::Columns:
     return tileColumns(trace, chip);
+  default:
+    llvm_unreachable("products are tiled by planProduct");
   }
-  llvm_unreachable("all schedules are covered");
 }
 
 SmallVector<const TraceAxis *> fuse::getTiledAxes(const Trace &trace) {

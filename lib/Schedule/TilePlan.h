@@ -21,6 +21,10 @@ enum class Schedule {
   Columns,
   /// Each thread reduces on its own. Right for any kernel.
   Serial,
+  /// A matrix product and its epilogue.
+  Product,
+  /// Two products with an online softmax between them.
+  Attention,
 };
 
 struct AxisTile {
@@ -33,7 +37,8 @@ struct AxisTile {
 struct TilePlan {
   int64_t warps = 4;
   /// By axis. Serial and dead axes have no entry.
-  llvm::SmallDenseMap<const TraceAxis *, AxisTile> tiles;
+  using Tiles = llvm::SmallDenseMap<const TraceAxis *, AxisTile>;
+  Tiles tiles = Tiles();
 
   AxisTile operator[](const TraceAxis &axis) const {
     return tiles.lookup(&axis);

@@ -39,19 +39,18 @@ struct Operands {
 SmallVector<Value>
 TileEmitter::emitLoop(const TraceAxis &axis, ArrayRef<Value> starts,
                       function_ref<SmallVector<Value>(ValueRange)> body) {
-  TraceNode *end = step.trace->lower(axis.vectors);
-  emit(end);
+  Value end = evaluate(axis.vectors);
   size_t parent = scopes.size() - 1;
-  moveTo(parent, step.kernel.getLoc());
+  moveTo(parent, trace.getModel().getKernel().getLoc());
   Value stride = builder.constant(indexType, tiling[axis].vectors);
   Value begin = builder.constant(indexType, 0);
   // The chunks of a split reduction take turns.
   if (axis.role == Role::Tile && trace.getWalk().phase == Phase::Partial) {
-    begin = arith::MulIOp::create(builder, chunk, stride);
-    stride = arith::MulIOp::create(builder, getChunkCount(), stride);
+    begin = arith::MulIOp::create(builder, placement.inner, stride);
+    stride = arith::MulIOp::create(builder, shell.getChunkCount(), stride);
   }
   auto loop = scf::ForOp::create(
-      builder, begin, get(end), stride, starts,
+      builder, begin, end, stride, starts,
       [](OpBuilder &inner, Location loc, Value, ValueRange state) {
         scf::YieldOp::create(inner, loc, state);
       });

@@ -17,6 +17,21 @@ using Kind = Condition::Kind;
 /// Leaves room for a tile, or a grid's stride, to overshoot.
 static constexpr int64_t max32BitIndex = (1LL << 31) - (1LL << 24);
 
+std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
+  if (step.trace->getWalk().phase == Phase::Partial)
+    return std::nullopt;
+  int64_t chunks = 1;
+  for (auto [axis, tile] : step.tiling.tiles) {
+    if (axis->role != TraceAxis::Role::Grid)
+      continue;
+    std::optional<int64_t> vectors = axis->vectors.getConstant();
+    if (!vectors)
+      return std::nullopt;
+    chunks = std::max(chunks, llvm::divideCeilSigned(*vectors, tile.vectors));
+  }
+  return chunks;
+}
+
 static bool holds(const Condition &condition, int64_t value) {
   if (condition.kind == Kind::MultipleOf)
     return value % condition.limit == 0;
@@ -27,10 +42,12 @@ static bool holds(const Condition &condition, int64_t value) {
 namespace {
 class Planner {
 public:
-  Planner(KernelModel &model, const Walk &base, const Chip &chip)
-      : model(model), base(base), chip(chip) {}
+  Planner(KernelModel &model, const Walk &base, const ScheduleOptions &options)
+      : model(model), base(base), options(options), chip(options.chip),
+        indexBits(model.getKernel().getIndexBits().value_or(32)) {}
 
   Variants plan();
+  Variants plan(const ProductKernel &product);
 
 private:
   bool isComplete() const {
@@ -41,12 +58,18 @@ private:
   void addSplit(const WalkChoice &choice, const Trace &trace);
   Variant makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
                       std::optional<int64_t> capacity = std::nullopt);
+  void addProduct(const ProductKernel &product, const ProductChoice &choice,
+                  std::optional<int64_t> maxRows = std::nullopt);
+  void addConditions(Variant &variant, const Trace &trace);
   void add(Variant variant);
+  /// Goes on to 64-bit indices, and says whether a variant for them is wanted.
+  bool widenIndices();
 
   KernelModel &model;
   const Walk &base;
+  const ScheduleOptions &options;
   const Chip &chip;
-  unsigned indexBits = 32;
+  unsigned indexBits;
   Variants variants;
 };
 } // namespace
@@ -54,9 +77,6 @@ private:
 Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
                              std::optional<int64_t> capacity) {
   Variant variant{choice.schedule, {}, {}};
-  for (auto [size, factor] : choice.walk.multiples)
-    variant.conditions.push_back(
-        {model.getAlgebra().atom(size), Kind::MultipleOf, factor});
   for (Phase phase : phases) {
     Walk walk = choice.walk;
     walk.phase = phase;
@@ -65,14 +85,22 @@ Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
     TilePlan tiling = tile(choice.schedule, *trace, chip, capacity);
     variant.steps.push_back({std::move(trace), std::move(tiling)});
   }
-  // Scratch buffers are small, so the first phase has the largest indices.
-  if (indexBits == 32)
-    for (IndexExpr bound : variant.steps.front().trace->getIndexBounds())
-      variant.conditions.push_back({bound, Kind::FitsIndex, max32BitIndex});
-  if (indexBits == 32 && phases.size() > 1)
-    for (IndexExpr bound : variant.steps.back().trace->getIndexBounds())
-      variant.conditions.push_back({bound, Kind::FitsIndex, max32BitIndex});
+  for (const Step &step : variant.steps)
+    addConditions(variant, *step.trace);
   return variant;
+}
+
+/// What the trace takes for granted.
+void Planner::addConditions(Variant &variant, const Trace &trace) {
+  auto require = [&](Condition condition) {
+    if (!llvm::is_contained(variant.conditions, condition))
+      variant.conditions.push_back(condition);
+  };
+  for (auto [size, factor] : trace.getWalk().multiples)
+    require({model.getAlgebra().atom(size), Kind::MultipleOf, factor});
+  if (indexBits == 32)
+    for (IndexExpr bound : trace.getIndexBounds())
+      require({bound, Kind::FitsIndex, max32BitIndex});
 }
 
 void Planner::add(Variant variant) {
@@ -149,7 +177,8 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   if (isComplete())
     return;
   Variant whole = makeVariant(choice, Phase::Whole);
-  const auto &[trace, tiling, kernel, parameters] = whole.steps.front();
+  const Trace *trace = whole.steps.front().trace.get();
+  const TilePlan &tiling = whole.steps.front().tiling;
   if (choice.schedule == Schedule::Rows && indexBits == 32)
     addCapacities(choice, *trace);
   if (choice.walk.sweep == Sweep::Tile && (indexBits == 32 || variants.empty()))
@@ -165,9 +194,12 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   add(std::move(whole));
 }
 
+bool Planner::widenIndices() {
+  indexBits = 64;
+  return !model.getKernel().getIndexBits() || variants.empty();
+}
+
 Variants Planner::plan() {
-  std::optional<unsigned> fixedBits = model.getKernel().getIndexBits();
-  indexBits = fixedBits.value_or(32);
   WalkChoice general = chooseWalk(model, base, chip, {});
   WalkChoice aligned = chooseWalk(model, base, chip, {.mayAssume = true});
   auto isShorter = [&](const WalkChoice &choice) {
@@ -184,13 +216,50 @@ Variants Planner::plan() {
       llvm::any_of(variants.back().conditions, hasLengthCondition))
     addFamily(chooseWalk(model, base, chip, {.keepsOuter = true}), false);
 
-  indexBits = 64;
-  if (!fixedBits || variants.empty())
+  if (widenIndices())
     addFamily(general, false);
   return std::move(variants);
 }
 
+void Planner::addProduct(const ProductKernel &product,
+                         const ProductChoice &choice,
+                         std::optional<int64_t> maxRows) {
+  if (isComplete())
+    return;
+  Variant variant{
+      product.scores ? Schedule::Attention : Schedule::Product, {}, {}};
+  Step &step = variant.steps.emplace_back();
+  step.product = std::make_unique<ProductPlan>(
+      planProduct(model, product, choice, options, indexBits, maxRows));
+  step.trace = std::move(step.product->epilogue.trace);
+  step.tiling = step.product->epilogue.tiling;
+  addConditions(variant, *step.trace);
+  for (const Plane &plane : step.product->factors)
+    addConditions(variant, *plane.trace);
+  if (maxRows)
+    variant.conditions.push_back(
+        {product.result.getRows(), Kind::AtMost, *maxRows});
+  add(std::move(variant));
+}
+
+Variants Planner::plan(const ProductKernel &product) {
+  ProductChoice general = chooseWidths(model, product, /*mayAssume=*/false);
+  ProductChoice aligned = chooseWidths(model, product, /*mayAssume=*/true);
+  // Decoding has a few rows, and needs narrow tiles to fill the chip.
+  constexpr int64_t fewRows = 32;
+  if (!product.result.getRows().getConstant() && options.productTile.empty())
+    addProduct(product, aligned, fewRows);
+  if (!aligned.epilogue.multiples.empty())
+    addProduct(product, aligned);
+  addProduct(product, general);
+  if (widenIndices())
+    addProduct(product, general);
+  return std::move(variants);
+}
+
 Variants fuse::planVariants(KernelModel &model, const Walk &base,
-                            const Chip &chip) {
-  return Planner(model, base, chip).plan();
+                            const ScheduleOptions &options) {
+  Planner planner(model, base, options);
+  std::optional<ProductKernel> product = findProduct(model, base);
+  return product ? planner.plan(*product) : planner.plan();
 }

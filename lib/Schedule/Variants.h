@@ -3,7 +3,7 @@
 #ifndef FUSE_LIB_SCHEDULE_VARIANTS_H
 #define FUSE_LIB_SCHEDULE_VARIANTS_H
 
-#include "TilePlan.h"
+#include "ProductPlan.h"
 
 namespace mlir::fuse {
 
@@ -19,18 +19,26 @@ struct Condition {
   IndexExpr value;
   Kind kind;
   int64_t limit;
+
+  bool operator==(const Condition &) const = default;
 };
 
 /// One launch.
 struct Step {
   std::unique_ptr<Trace> trace;
   TilePlan tiling;
+  /// If set, the trace is this product's epilogue.
+  std::unique_ptr<ProductPlan> product = nullptr;
 
   // Set when the step is emitted.
   TileKernelOp kernel = nullptr;
   /// The kernel's last parameters: size symbols, and null for the chunk count.
   SmallVector<const IndexAtom *> parameters = {};
 };
+
+/// The number of chunks into which the grid divides the inner axes of `step`,
+/// if that is static. A step that leaves them whole has one.
+std::optional<int64_t> getStaticChunks(const Step &step);
 
 struct Variant {
   Schedule schedule;
@@ -43,7 +51,8 @@ struct Variant {
 /// `index_bits` at 32 has conditions on the last.
 using Variants = SmallVector<Variant, 0>;
 
-Variants planVariants(KernelModel &model, const Walk &base, const Chip &chip);
+Variants planVariants(KernelModel &model, const Walk &base,
+                      const ScheduleOptions &options);
 
 } // namespace mlir::fuse
 

@@ -36,15 +36,12 @@ private:
 };
 } // namespace
 
-Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
-                 bool mayAssume)
-    : model(model), base(base), chip(chip) {
-  Trace trace(model, base);
-  int64_t widest = 1;
+SmallVector<const IndexAtom *> fuse::getSizeSymbols(const Trace &trace) {
+  KernelModel &model = trace.getModel();
   SetVector<const IndexAtom *> symbols;
   auto addSizes = [&](IndexExpr expr) {
     expr.anySymbol([&](const IndexAtom *symbol) {
-      if (mayAssume && model.getSource(symbol))
+      if (model.getSource(symbol))
         symbols.insert(symbol);
       return false;
     });
@@ -54,17 +51,25 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
   for (TraceNode *node : trace.getLiveNodes()) {
     if (const auto *size = node->as<traced::Size>())
       addSizes(model.getAlgebra().atom(size->symbol));
-    if (const auto *access = node->as<traced::Access>()) {
+    if (const auto *access = node->as<traced::Access>())
       addSizes(model.getBuffers()[access->buffer].offset);
+  }
+  SmallVector<const IndexAtom *> sorted(symbols.getArrayRef());
+  std::ranges::sort(sorted, {}, &IndexAtom::id);
+  return sorted;
+}
+
+Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
+                 bool mayAssume)
+    : model(model), base(base), chip(chip) {
+  Trace trace(model, base);
+  if (mayAssume)
+    sizes = getSizeSymbols(trace);
+  int64_t widest = 1;
+  for (TraceNode *node : trace.getLiveNodes())
+    if (const auto *access = node->as<traced::Access>())
       widest =
           std::max(widest, bufferAlignment / getStorageBytes(access->element));
-    }
-  }
-  sizes = symbols.takeVector();
-  llvm::sort(sizes, [](const IndexAtom *a, const IndexAtom *b) {
-    return a->id < b->id;
-  });
-
   for (BlockOp block : model.getKernel().getOps<BlockOp>())
     widest = std::min<int64_t>(widest, block.getWidth().value_or(widest));
   for (int64_t width = llvm::bit_floor<uint64_t>(widest); width > 0; width /= 2)

@@ -20,6 +20,9 @@ struct WalkLimits {
   bool keepsOuter = false;
 };
 
+/// The dynamic sizes, strides and offsets that `trace` depends on, in order.
+SmallVector<const IndexAtom *> getSizeSymbols(const Trace &trace);
+
 /// Prices every way to run `base`, which comes from partitionKernel.
 WalkChoice chooseWalk(KernelModel &model, const Walk &base, const Chip &chip,
                       WalkLimits limits);

@@ -72,6 +72,12 @@ struct Scalar {
 /// This thread block's chunk of the inner axis, and the number of chunks.
 struct Chunk {};
 struct ChunkCount {};
+/// This thread block's position in the batch.
+struct Batch {};
+/// One of the walk's givens. A sum does not include its initial value.
+struct Given {
+  Operation *step;
+};
 /// Its operand, unless tiles cover the axis exactly: then it is true.
 struct InBounds {
   const TraceAxis *axis;
@@ -118,11 +124,12 @@ struct Accumulator {};
 } // namespace traced
 
 struct TraceNode {
-  using Action = std::variant<traced::Variable, traced::Size, traced::Scalar,
-                              traced::Chunk, traced::ChunkCount,
-                              traced::InBounds, traced::Apply, traced::Guarded,
-                              traced::Result, traced::Access, traced::Reduce,
-                              traced::Fold, traced::Accumulator>;
+  using Action =
+      std::variant<traced::Variable, traced::Size, traced::Scalar,
+                   traced::Chunk, traced::ChunkCount, traced::Batch,
+                   traced::Given, traced::InBounds, traced::Apply,
+                   traced::Guarded, traced::Result, traced::Access,
+                   traced::Reduce, traced::Fold, traced::Accumulator>;
 
   size_t id;
   Action action;
@@ -139,9 +146,34 @@ struct TraceNode {
   const T *as() const {
     return std::get_if<T>(&action);
   }
+  /// Whether the node applies one of `Ops`.
+  template <typename... Ops>
+  bool is() const {
+    const auto *apply = as<traced::Apply>();
+    return apply && ((apply->name.getTypeID() == TypeID::get<Ops>()) || ...);
+  }
   Type getType() const { return types.front(); }
+  /// Null unless the node is a constant.
+  TypedAttr getConstant() const;
+  /// Whether the node is a constant with no bit set.
+  bool isZero() const;
+  bool isLoad() const { return as<traced::Access>() && !types.empty(); }
   /// The axis of a Reduce or a Fold, and null for other nodes.
   const TraceAxis *getReducedAxis() const;
+};
+
+/// Where a trace evaluates a matmul, or a reduction that has a kind.
+struct ReductionSite {
+  Operation *step;
+  /// Along the reduced dimensions, in terms of the axis.
+  IndexList point;
+  const TraceAxis *axis;
+  vector::CombiningKind kind;
+  TraceNode *term, *init;
+  /// Null if the result is needed everywhere.
+  TraceNode *condition;
+  /// A Reduce or a Given.
+  TraceNode *node = nullptr;
 };
 
 class Trace {
@@ -156,6 +188,10 @@ public:
   /// The outer axis comes first, and an axis follows those that enclose it.
   const std::deque<TraceAxis> &getAxes() const { return axes; }
   const TraceAxis &getOuterAxis() const { return axes.front(); }
+  /// That of the walk's factor, or of its first root.
+  const TraceAxis &getInnerAxis() const { return axes[1]; }
+  /// A symbol, or 0 if there is no batch.
+  IndexExpr getBatch() const { return batch; }
   /// The inner axis with a place in the tile that `node` varies along, or null.
   const TraceAxis *getTiledAxis(const TraceNode &node) const;
 
@@ -165,6 +201,10 @@ public:
   /// Stores and assertions, and all that they need, operands before users.
   ArrayRef<TraceNode *> getEffects() const { return effects; }
   ArrayRef<TraceNode *> getLiveNodes() const { return live; }
+  /// The value of the walk's factor.
+  TraceNode *getFactor() const { return factor; }
+  const std::deque<ReductionSite> &getSites() const { return sites; }
+  SmallVector<ReductionSite> getLiveSites() const;
   /// The element types of a split reduction's scratch buffers.
   ArrayRef<Type> getScratchTypes() const { return scratchTypes; }
 
@@ -172,10 +212,13 @@ public:
   IndexExpr assume(IndexExpr expr) const { return assumptions.resolve(expr); }
   /// Computes `expr` in the walk's index type.
   TraceNode *lower(IndexExpr expr) { return lower(expr, indexType); }
+  /// The reverse of `lower`, or null.
+  IndexExpr getExpr(const TraceNode *node) const;
   /// The node behind a symbol that stands for loaded data, or null.
   TraceNode *getDataNode(const IndexAtom *symbol) const {
     return dataNodes.lookup(symbol);
   }
+  bool hasData(IndexExpr expr) const;
 
   /// Expressions of sizes that bound the magnitude of all index arithmetic.
   SmallVector<IndexExpr> getIndexBounds() const;
@@ -209,7 +252,6 @@ private:
   TraceNode *getMask(VariableSet variables, TraceNode *condition);
   IndexExpr getSymbolFor(TraceNode *data);
   VariableSet getVariables(IndexExpr expr) const;
-  bool hasData(IndexExpr expr) const;
   TraceNode *lower(IndexExpr expr, IntegerType type);
   TraceNode *lower(const IndexTerm &term, IntegerType type,
                    ArrayRef<NamedAttribute> flags);
@@ -222,10 +264,12 @@ private:
   /// Given to new nodes.
   Location loc;
   IndexEquations assumptions;
-  IndexExpr chunk, chunkCount;
+  IndexExpr chunk, chunkCount, batch;
   std::deque<TraceAxis> axes;
   std::deque<TraceNode> nodes;
   SmallVector<TraceNode *> effects, live;
+  TraceNode *factor = nullptr;
+  std::deque<ReductionSite> sites;
   SmallVector<Type> scratchTypes;
 
   std::map<SmallVector<uintptr_t>, TraceNode *> numbering;

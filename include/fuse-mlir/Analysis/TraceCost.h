@@ -48,6 +48,8 @@ struct TraceCost {
   /// The extent of the longest reduction that runs inside another.
   double longestNested = 0;
 
+  /// Adds a part that runs on `batch` sets of data, `repeats` times on each.
+  void add(const TraceCost &part, double batch, double repeats);
   /// All of the above in one figure, in bytes of memory traffic.
   double getWork() const;
   /// The same with the launch, and with the idle part of the chip.

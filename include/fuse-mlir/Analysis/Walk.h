@@ -10,6 +10,9 @@
 //   row reduction      inner axis in vectors, inside one thread block
 //   column reduction   outer axis in vectors, inner axis inside one block
 //   fallback           each reduction is a loop of its own thread
+//   matrix product     one walk for the result and one for each factor, with
+//                      the dimensions that all of them share set aside as a
+//                      batch
 //
 //===----------------------------------------------------------------------===//
 
@@ -25,6 +28,8 @@ enum class Sweep {
   Grid,
   /// A thread block covers all of each inner axis, and reduces it together.
   Tile,
+  /// Each dimension of the root is an axis, which shows what depends on which.
+  Probe,
 };
 
 /// A split reduction is two launches. The first leaves each chunk's result in
@@ -38,11 +43,31 @@ constexpr int64_t maxChunks = 1024;
 struct Root {
   BlockOp block;
   DimOrder outer, inner;
+  DimOrder batch = {};
+};
+
+/// One operand of the multiplication that a reduction sums, seen as a matrix.
+struct Factor {
+  Operation *step;
+  /// The step's coordinates, in terms of the three symbols below. The factor
+  /// does not depend on any other coordinate in them.
+  IndexList point;
+  IndexExpr batch, outer, inner;
+  unsigned operand;
+  /// If narrower than the operand, the type that it was extended from.
+  Type type;
+  bool isUnsigned = false;
 };
 
 struct Walk {
   SmallVector<Root, 2> roots;
+  /// If set, this is traced in place of roots.
+  std::optional<Factor> factor;
+  /// Reductions that the schedule computes by its own means.
+  SmallVector<Operation *> givens;
   IndexExpr outerExtent;
+  /// Null if there is no batch.
+  IndexExpr batchExtent;
   Sweep sweep = Sweep::Grid;
   int64_t outerWidth = 1;
   int64_t innerWidth = 1;

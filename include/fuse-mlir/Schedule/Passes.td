@@ -17,12 +17,17 @@ def SchedulePass : Pass<"fuse-schedule", "::mlir::ModuleOp"> {
   }];
   let options = [
     Option<"chip", "chip", "std::string", "::mlir::fuse::defaultChipName.str()",
-           "The GPU to compile for">
+           "The GPU to compile for">,
+    Option<"allowTf32", "allow-tf32", "bool", "false",
+           "Let products of f32 round their factors to tf32">,
+    ListOption<"matmulTile", "matmul-tile", "int64_t",
+               "The rows, columns and depth of every matmul's tile">
   ];
   let dependentDialects = ["::mlir::affine::AffineDialect",
                            "::mlir::arith::ArithDialect",
                            "::mlir::cf::ControlFlowDialect",
                            "::mlir::gpu::GPUDialect",
+                           "::mlir::math::MathDialect",
                            "::mlir::memref::MemRefDialect",
                            "::mlir::scf::SCFDialect",
                            "::mlir::tensor::TensorDialect"];

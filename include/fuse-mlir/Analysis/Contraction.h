@@ -1,0 +1,49 @@
+//===- Contraction.h - Kernels that are matrix products ---------*- C++ -*-===//
+//
+// A product is recognised by what it computes: a sum of `a * b`, where some of
+// the result's dimensions move only `a` (rows) and some only `b` (columns). How
+// the factors come about does not matter, so transposes, convolution windows,
+// padding and dequantisation need no cases of their own.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_ANALYSIS_CONTRACTION_H
+#define FUSE_ANALYSIS_CONTRACTION_H
+
+#include "fuse-mlir/Analysis/TraceCost.h"
+
+namespace mlir::fuse {
+
+struct Contraction {
+  /// Rows by depth, and depth by columns.
+  Factor lhs, rhs;
+  Type accumulator;
+
+  IndexExpr getRows() const { return lhs.outer.getAtom()->bound; }
+  IndexExpr getDepth() const { return lhs.inner.getAtom()->bound; }
+  IndexExpr getColumns() const { return rhs.inner.getAtom()->bound; }
+  /// Whether the factors have a type that tensor cores take as it is.
+  bool isNarrow() const { return lhs.type != accumulator; }
+};
+
+/// A kernel whose outputs follow elementwise from one product.
+struct ProductKernel {
+  /// Over the result, with rows outer and columns inner.
+  Walk epilogue;
+  Contraction result;
+  /// In attention, the left factor is a softmax over this other product.
+  std::optional<Contraction> scores;
+
+  /// The walk over one of the factors.
+  Walk getWalk(const Factor &factor, bool isTransposed = false) const;
+};
+
+/// Nothing if the roots of `walk` are not that, or if the product is too small
+/// to gain from tiles.
+std::optional<ProductKernel> findProduct(KernelModel &model, const Walk &walk);
+
+TraceCost estimateCost(KernelModel &model, const ProductKernel &kernel);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_ANALYSIS_CONTRACTION_H

@@ -1,0 +1,81 @@
+//===- FactorStream.h - Tiles of factors, fetched ahead of use --*- C++ -*-===//
+//
+// A factor that is a plain load is copied into a ring in shared memory, several
+// steps ahead. Any other has its loads made one step ahead into registers, and
+// is computed from them when it is used; layout inference then decides whether
+// it passes through shared memory before or after that.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_LIB_SCHEDULE_FACTORSTREAM_H
+#define FUSE_LIB_SCHEDULE_FACTORSTREAM_H
+
+#include "TileEmitter.h"
+
+namespace mlir::fuse {
+
+class FactorStream {
+public:
+  /// `depth` is the plane's axis that is summed over.
+  FactorStream(KernelShell &shell, TileBuilder &builder, const Plane &plane,
+               const TraceAxis &depth, Placement placement, int64_t stages);
+
+  Value countSteps();
+  bool isCopied() const { return copied; }
+  /// Starts to copy the tile of `step`, if `exists`, to a stage of the ring.
+  void copy(Value step, Value exists, Value stage);
+  /// Makes the loads of a factor that is not copied.
+  SmallVector<Value> fetch(Value step);
+  /// The matrix of `step`, with zeros past the depth's end.
+  Value take(Value step, Value stage, ValueRange fetched);
+  size_t getNumFetched() const { return loads.size(); }
+
+private:
+  void enter(Value step);
+  SmallVector<Value> getWindow(Value stage);
+
+  KernelShell &shell;
+  TileBuilder &builder;
+  const Plane &plane;
+  const TraceAxis &depth, &looped;
+  TileEmitter emitter;
+  /// Outer by inner.
+  TileShape shape;
+  TraceNode *copied;
+  Value ring;
+  SmallVector<TraceNode *> loads;
+};
+
+/// A loop that has each step's tiles of some factors ready when it gets there.
+class Pipeline {
+public:
+  /// `take` gives the matrix of one of the streams.
+  using Take = function_ref<Value(size_t stream)>;
+  using Body =
+      function_ref<SmallVector<Value>(Value step, Take take, ValueRange state)>;
+
+  /// Starts to fetch the first steps.
+  Pipeline(KernelShell &shell, TileBuilder &builder,
+           ArrayRef<FactorStream *> streams, int64_t stages, Value steps);
+
+  /// Runs the steps from where the last call stopped, up to `end`.
+  SmallVector<Value> runUntil(Value end, ValueRange state, Body body);
+  /// Frees the rings.
+  void finish();
+
+private:
+  void copy(Value step, Value stage);
+  SmallVector<Value> fetch(Value step);
+
+  KernelShell &shell;
+  TileBuilder &builder;
+  SmallVector<FactorStream *, 2> streams;
+  int64_t stages;
+  Value steps, next;
+  bool hasCopies;
+  SmallVector<Value> fetched;
+};
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_SCHEDULE_FACTORSTREAM_H

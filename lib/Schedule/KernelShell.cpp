@@ -1,0 +1,81 @@
+//===- KernelShell.cpp - A tile kernel and its arguments ------------------===//
+
+#include "KernelShell.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/Iterators.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+KernelShell::KernelShell(Step &step) : step(step) {
+  const Trace &trace = *step.trace;
+  KernelOp source = trace.getModel().getKernel();
+  auto scratch = llvm::map_to_vector(trace.getScratchTypes(), [](Type element) {
+    return Type(MemRefType::get(ShapedType::kDynamic, element));
+  });
+  SmallVector<Type> types = source.getInputTypes();
+  bool readsScratch = trace.getWalk().phase == Phase::Combine;
+  types.append(readsScratch ? scratch : source.getOutputTypes());
+  types.append(readsScratch ? source.getOutputTypes() : scratch);
+  types.append(source.getScalarTypes());
+  ImplicitLocOpBuilder builder(source.getLoc(), source.getContext());
+  step.kernel = TileKernelOp::create(builder, source.getSymName(), types,
+                                     step.tiling.warps);
+  TileKernelOp::ensureTerminator(step.kernel.getRegion(), builder,
+                                 source.getLoc());
+  body = &step.kernel.getRegion().front();
+}
+
+Value KernelShell::getBuffer(unsigned position) const {
+  const Trace &trace = *step.trace;
+  size_t inputs = trace.getModel().getKernel().getInputs().size();
+  size_t own = trace.getModel().getBuffers().size();
+  if (trace.getWalk().phase == Phase::Combine && position >= inputs)
+    position = position >= own ? position - own + inputs
+                               : position + trace.getScratchTypes().size();
+  return body->getArgument(position);
+}
+
+Value KernelShell::getScalar(unsigned position) const {
+  return body->getArgument(step.trace->getModel().getBuffers().size() +
+                           step.trace->getScratchTypes().size() + position);
+}
+
+Value KernelShell::getParameter(const IndexAtom *symbol) {
+  if (!llvm::is_contained(step.parameters, symbol)) {
+    step.parameters.push_back(symbol);
+    body->addArgument(step.trace->getIndexType(), step.kernel.getLoc());
+  }
+  return body->getArguments()
+      .end()[llvm::find(step.parameters, symbol) - step.parameters.end()];
+}
+
+Value KernelShell::getIndex(int64_t value) {
+  auto builder = ImplicitLocOpBuilder::atBlockBegin(step.kernel.getLoc(), body);
+  return arith::ConstantIntOp::create(builder, step.trace->getIndexType(),
+                                      value);
+}
+
+Value KernelShell::getBlockId() {
+  auto builder = ImplicitLocOpBuilder::atBlockBegin(step.kernel.getLoc(), body);
+  return arith::IndexCastUIOp::create(
+      builder, step.trace->getIndexType(),
+      gpu::BlockIdOp::create(builder, gpu::Dimension::x));
+}
+
+Value KernelShell::getChunkCount() {
+  std::optional<int64_t> chunks = getStaticChunks(step);
+  return chunks && step.trace->getWalk().phase == Phase::Whole
+             ? getIndex(*chunks)
+             : getParameter(nullptr);
+}
+
+void KernelShell::finish() {
+  body->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isOpTriviallyDead(op))
+      op->erase();
+  });
+  step.kernel.setFunctionType(FunctionType::get(step.kernel.getContext(),
+                                                body->getArgumentTypes(), {}));
+}

@@ -1,0 +1,79 @@
+//===- ProductPlan.h - Tiles for matmul and attention -----------*- C++ -*-===//
+
+#ifndef FUSE_LIB_SCHEDULE_PRODUCTPLAN_H
+#define FUSE_LIB_SCHEDULE_PRODUCTPLAN_H
+
+#include "TilePlan.h"
+#include "fuse-mlir/Analysis/Contraction.h"
+
+namespace mlir::fuse {
+
+struct ScheduleOptions {
+  const Chip &chip;
+  bool allowTf32;
+  /// Rows, columns and depth, or empty to leave them to the cost model.
+  SmallVector<int64_t> productTile;
+};
+
+LogicalResult verifyProductTile(ArrayRef<int64_t> tile, Location loc);
+
+/// Places in a list of factors. Attention has all four; its Lhs is the softmax
+/// of Queries times Keys, and its Rhs the values.
+enum FactorRole : uint8_t { Lhs, Rhs, Queries, Keys };
+
+/// For each matrix, which way its vectors run and how long they are.
+struct ProductChoice {
+  Walk epilogue;
+  SmallVector<Walk, 0> factors;
+};
+
+/// `mayAssume` lets dynamic sizes be taken for multiples of a vector.
+ProductChoice chooseWidths(KernelModel &model, const ProductKernel &kernel,
+                           bool mayAssume);
+
+/// A trace over one matrix, and its tile.
+struct Plane {
+  std::unique_ptr<Trace> trace;
+  TilePlan tiling;
+  /// Whether its outer axis runs over the matrix's columns.
+  bool isTransposed = false;
+
+  const TraceAxis &getRows() const { return getAxis(isTransposed); }
+  const TraceAxis &getColumns() const { return getAxis(!isTransposed); }
+  int64_t getLength(const TraceAxis &axis) const {
+    return tiling[axis].vectors * axis.width;
+  }
+  /// The load that the factor equals, zeros aside, if `cp.async` can copy it.
+  TraceNode *getCopiedLoad() const;
+
+private:
+  const TraceAxis &getAxis(bool isInner) const {
+    return isInner ? trace->getInnerAxis() : trace->getOuterAxis();
+  }
+};
+
+struct ProductTile {
+  int64_t rows, columns, depth, warps;
+};
+
+struct ProductPlan {
+  ProductKernel kernel;
+  bool isTf32 = false;
+  ProductTile tile = {};
+  /// Of the ring in shared memory.
+  int64_t stages = 2;
+  Plane epilogue = {};
+  /// By FactorRole.
+  SmallVector<Plane, 4> factors = {};
+
+  bool usesTensorCores() const { return kernel.result.isNarrow() || isTf32; }
+};
+
+ProductPlan planProduct(KernelModel &model, const ProductKernel &kernel,
+                        const ProductChoice &choice,
+                        const ScheduleOptions &options, unsigned indexBits,
+                        std::optional<int64_t> maxRows);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_SCHEDULE_PRODUCTPLAN_H
