@@ -8,8 +8,9 @@ endif()
 # g++ computes other trait TypeIDs than Debian's libMLIR under hidden visibility.
 find_program(FUSE_CLANG clang-22)
 find_program(FUSE_CLANGXX clang++-22)
+# Under pip, CXX is always set, by default to the compiler that built Python.
 if(FUSE_CLANG AND FUSE_CLANGXX AND NOT DEFINED CMAKE_CXX_COMPILER
-   AND NOT DEFINED ENV{CXX})
+   AND (SKBUILD OR NOT DEFINED ENV{CXX}))
   set(CMAKE_C_COMPILER "${FUSE_CLANG}" CACHE FILEPATH "C compiler")
   set(CMAKE_CXX_COMPILER "${FUSE_CLANGXX}" CACHE FILEPATH "C++ compiler")
 endif()
