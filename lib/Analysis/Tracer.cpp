@@ -352,9 +352,15 @@ TraceNode *Tracer::getElement(FuseArg arg, const IndexList &coordinates,
   Operation *writer = model.getWriter(arg);
   if (!writer)
     return access(arg, coordinates, condition);
-  if (auto write = dyn_cast<WriteOp>(writer))
+  if (auto write = dyn_cast<WriteOp>(writer)) {
+    if (frames.size() > KernelModel::maxEvaluations)
+      model.markTooLarge();
+    if (model.isTooLarge())
+      return trace.constant(
+          Builder(write).getZeroAttr(write.getValue().getType()));
     return getNode(write.getValue(),
                    traceBlock(write.getParentOp(), coordinates, condition));
+  }
   Nodes results = traceReduction(writer, coordinates, condition);
   auto reduce = dyn_cast<ReduceOp>(writer);
   return reduce ? results[llvm::find(reduce.getDests(), arg) -

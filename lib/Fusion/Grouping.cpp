@@ -119,7 +119,7 @@ Price Grouper::getPrice(ArrayRef<const Node *> nodes) {
     return price;
   }
   Trace trace(model, walks.front());
-  if (trace.getLiveNodes().size() > maxTraceNodes)
+  if (model.isTooLarge() || trace.getLiveNodes().size() > maxTraceNodes)
     price.refusal = "one kernel would be too large";
   price.cost = estimateCost(trace);
   price.total = price.cost.getTotal();

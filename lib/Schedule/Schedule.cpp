@@ -36,6 +36,8 @@ struct ScheduledKernel {
     model = std::make_unique<KernelModel>(kernel);
     for (const Walk &walk : partitionKernel(*model))
       walks.push_back(planVariants(*model, walk, options));
+    if (model->isTooLarge())
+      return;
     for (Variants &variants : walks) {
       for (Variant &variant : variants) {
         llvm::for_each(variant.steps, variant.steps.front().product
@@ -44,6 +46,15 @@ struct ScheduledKernel {
         attachNotes(variant, /*isAlone=*/walks.size() == 1);
       }
     }
+  }
+
+  void reportTooLarge() {
+    InFlightDiagnostic error =
+        emitError(kernel.getLoc(),
+                  "one point of this kernel evaluates more than ")
+        << KernelModel::maxEvaluations << " blocks";
+    error.attachNote() << "a local is computed at each place where it is read; "
+                          "write one out in an earlier kernel";
   }
 
   void replace(SymbolTable &symbols, const Chip &chip) {
@@ -97,6 +108,10 @@ struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
       parallelForEach(&getContext(), rest.take_front(batch),
                       [&](auto &entry) { entry.second.schedule(options); });
       for (auto &[name, scheduled] : rest.take_front(batch)) {
+        if (scheduled.model->isTooLarge()) {
+          scheduled.reportTooLarge();
+          return signalPassFailure();
+        }
         scheduled.replace(symbols, *target);
         scheduled.model.reset();
       }

@@ -47,6 +47,21 @@ def with_map(expression):
     return kernel(copy(f"#fuse.input<0> at affine_map<(i) -> ({expression})>"))
 
 
+def with_doubling(count):
+    """Each block reads the last at two places."""
+    steps = [copy(dest="#fuse.local<0>")]
+    steps += [
+        f"""fuse.block [8] {{
+          %a = fuse.read #fuse.local<{i}> at affine_map<(j) -> (j * 3 mod 7)> : i32
+          %b = fuse.read #fuse.local<{i}> at affine_map<(j) -> ((j + 1) mod 5)> : i32
+          %sum = arith.addi %a, %b : i32
+          fuse.write %sum, #fuse.local<{i + 1}> : i32
+        }}"""
+        for i in range(count)
+    ]
+    return kernel("\n".join([*steps, copy(f"#fuse.local<{count}>")]))
+
+
 def with_aliases(depth):
     aliases = "".join(f"#a{i + 1} = [#a{i}]\n" for i in range(depth))
     return f"#a0 = 0\n{aliases}fuse.kernel @k attributes {{deep = #a{depth}}} {{}}"
@@ -101,6 +116,7 @@ PAST_A_LIMIT = {
     "rank 17, past the limit of 16": of_rank(17),
     "513 arguments, past the limit of 512": with_arguments(513),
     "513 steps, past the limit of 512": with_steps(513),
+    "evaluates more than 4096 blocks": with_doubling(40),
     "brackets are nested more than 256 deep": with_branches(255),
     "aliases are nested more than 2048 deep": with_aliases(2049),
     "affine expression has more than 1024 operators": with_map("i" + " mod 3" * 100_000),

@@ -90,6 +90,12 @@ public:
   /// An expression of sizes, in the user's terms.
   std::string describe(IndexExpr expr) const;
 
+  /// Whether a trace has given up at maxEvaluations. All traces are then void.
+  bool isTooLarge() const { return tooLarge; }
+  void markTooLarge() { tooLarge = true; }
+  /// How often one point of a walk may evaluate a block.
+  static constexpr size_t maxEvaluations = 4096;
+
 private:
   IndexExpr addSymbol(SizeSource source);
   void addBuffer(MemRefType type);
@@ -107,6 +113,7 @@ private:
                                       ValueRange symbols);
 
   KernelOp kernel;
+  bool tooLarge = false;
   IndexAlgebra algebra;
   IndexEquations equations;
   SmallVector<Buffer> buffers;
