@@ -106,7 +106,7 @@ bool Call::inspect(const nb::tuple &arguments, const nb::tuple &outputs) {
                   countOf(declared, noun), ", but the call has ", given);
   };
   checkCount(entry.numArguments, "argument", arguments.size());
-  if (outputs.size())
+  if (!outputs.empty())
     checkCount(entry.numResults, "result", outputs.size());
   for (size_t i = 0; i < arguments.size(); ++i)
     if (!inspect(i, arguments[i]))

@@ -26,7 +26,7 @@ def needs_types(path: Path) -> bool:
 
 def plan(files: list[Path], rewrite: bool) -> dict[str, Callable[[], bool]]:
     cxx = [path for path in files if path.suffix in (".c", ".cpp", ".h")]
-    python = [path for path in files if path.suffix == ".py"]
+    python = [path for path in files if path.suffix in (".py", ".pyi")]
     # A C example includes the header of its model, which exists only once it is being tested.
     units = [p for p in cxx if p.suffix != ".h" and not p.match("docs/examples/*/*.c")]
     if rewrite:
@@ -50,7 +50,7 @@ def main() -> int:
     parser.add_argument("--format", action="store_true", help="rewrite files instead of checking")
     options = parser.parse_args()
 
-    files = find_sources(".c", ".cpp", ".h", ".py")
+    files = find_sources(".c", ".cpp", ".h", ".py", ".pyi")
     chosen = []
     for path in options.paths or [ROOT]:
         found = [file for file in files if file.is_relative_to(path.resolve())]

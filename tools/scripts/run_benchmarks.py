@@ -18,7 +18,10 @@ def main() -> int:
     failed = False
     for name in names:
         print(f"== {name}", flush=True)
-        failed |= subprocess.run([programs[name]], cwd=ROOT).returncode != 0
+        program = programs[name].resolve()
+        # This Python has the packages, which the one on the path may lack.
+        command = [sys.executable, str(program)] if program.suffix == ".py" else [str(program)]
+        failed |= subprocess.run(command, cwd=ROOT).returncode != 0
     return 1 if failed else 0
 
 
