@@ -190,6 +190,9 @@ ProductEmitter::Results AttentionEmitter::emit() {
   TileShape column = {plan.tile.rows, 1};
   Value start = builder.convert(
       builder.constant(softmax.maximum.init->getConstant()), f32);
+  // The neutral value of `maxnumf` is NaN, which would spread through `decay`.
+  if (softmax.maximum.kind == Kind::MAXNUMF)
+    start = builder.combine(Kind::MAXNUMF, start, real(-infinity));
   SmallVector<Value> state = {
       product.getZeros(plan.tile.rows, plan.tile.columns, f32),
       builder.broadcast(start, column), builder.broadcast(real(0), column)};

@@ -33,8 +33,11 @@ FactorStream::FactorStream(KernelShell &shell, TileBuilder &builder,
     return;
   }
   constexpr int64_t widestSwizzle = 128;
+  constexpr int64_t swizzledRows = 8;
   int64_t swizzle =
       std::gcd(shape[1] * getStorageBytes(copied->getType()), widestSwizzle);
+  if (shape[0] % swizzledRows != 0)
+    swizzle = 0;
   ring = SharedAllocOp::create(builder, {stages, shape[0], shape[1]},
                                copied->getType(), "a factor of the product",
                                swizzle > bufferAlignment ? swizzle : 0);

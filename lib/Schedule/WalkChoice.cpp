@@ -3,6 +3,7 @@
 #include "WalkChoice.h"
 
 #include "fuse-mlir/Analysis/TraceCost.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -70,6 +71,13 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
     if (const auto *access = node->as<traced::Access>())
       widest =
           std::max(widest, bufferAlignment / getStorageBytes(access->element));
+  // A loop reads one element at a time, so neighbours go to different lanes.
+  for (TraceNode *node : trace.getLiveNodes())
+    if (const auto *guarded = node->as<traced::Guarded>();
+        guarded && isa<LoopLikeOpInterface>(guarded->op) &&
+        guarded->op->walk([](ReadOp) { return WalkResult::interrupt(); })
+            .wasInterrupted())
+      widest = 1;
   for (BlockOp block : model.getKernel().getOps<BlockOp>())
     widest = std::min<int64_t>(widest, block.getWidth().value_or(widest));
   for (int64_t width = llvm::bit_floor<uint64_t>(widest); width > 0; width /= 2)
@@ -78,10 +86,12 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
 
 /// The share of a tile's instructions that fall outside static axes.
 static double getPaddingFactor(const Trace &trace, const TilePlan &tiling) {
+  // On a long row, wide accesses are worth the vector that aligning them adds.
+  int64_t longest = trace.getWalk().rowStart ? 8 * Chip::warpSize : INT64_MAX;
   double factor = 1;
   for (const TraceAxis *axis : getTiledAxes(trace))
     if (std::optional<int64_t> vectors = axis->vectors.getConstant();
-        vectors && *vectors > 0)
+        vectors && *vectors > 0 && *vectors < longest)
       factor = std::max(factor,
                         double(llvm::alignTo(*vectors, tiling[*axis].vectors)) /
                             double(*vectors));
