@@ -117,6 +117,11 @@ void Outliner::addLaunch(const FormedKernel &formed, StringRef name,
 }
 
 void Outliner::replaceValues() {
+  // Sizes that were answered from symbols must not keep their tensors alive.
+  function.walk([](tensor::DimOp dim) {
+    if (dim.use_empty())
+      dim.erase();
+  });
   // The host's reshapes follow the launches whose results they now take.
   for (const Segment &segment : graph.getSegments())
     for (Operation *op : segment.ops)

@@ -10,10 +10,13 @@
 #include "TensorOps.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Analysis/CallGraph.h"
+#include "mlir/Analysis/SliceAnalysis.h"
+#include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/SCCIterator.h"
 
@@ -75,21 +78,73 @@ static void expandExtremum(RewriterBase &rewriter, Operation *op) {
   rewriter.replaceOp(op, result);
 }
 
+/// Frontends keep sizes in small tensors, which the host could not read.
+static void foldListedSize(RewriterBase &rewriter, tensor::ExtractOp extract) {
+  SmallVector<Value> folded;
+  rewriter.setInsertionPoint(extract);
+  if (extract.getType().isIntOrIndex() &&
+      succeeded(rewriter.tryFold(extract, folded)) && !folded.empty())
+    rewriter.replaceOp(extract, folded);
+}
+
+static void listConstantShape(RewriterBase &rewriter,
+                              tensor::ReshapeOp reshape) {
+  DenseIntElementsAttr shape;
+  if (!matchPattern(reshape.getShape(), m_Constant(&shape)))
+    return;
+  ImplicitLocOpBuilder builder(reshape.getLoc(), reshape);
+  auto sizes = llvm::map_to_vector(
+      shape.getValues<IntegerAttr>(), [&](IntegerAttr size) -> Value {
+        return arith::ConstantOp::create(builder, size);
+      });
+  Value list = tensor::FromElementsOp::create(builder, shape.getType(), sizes);
+  rewriter.modifyOpInPlace(reshape,
+                           [&] { reshape.getShapeMutable().assign(list); });
+}
+
+static bool isReadFromTensor(Value scalar) {
+  BackwardSliceOptions options;
+  options.inclusive = options.omitBlockArguments = true;
+  options.filter = std::not_fn(isOnTensors);
+  SetVector<Operation *> slice;
+  return succeeded(getBackwardSlice(scalar, &slice, options)) &&
+         llvm::any_of(slice, llvm::IsaPred<tensor::ExtractOp>);
+}
+
+/// The host cannot choose by a condition that is on the device.
+static void spreadCondition(arith::SelectOp select) {
+  auto type = dyn_cast<RankedTensorType>(select.getType());
+  Value condition = select.getCondition();
+  if (!type || !type.hasStaticShape() || !condition.getType().isInteger(1) ||
+      !isReadFromTensor(condition))
+    return;
+  ImplicitLocOpBuilder builder(select.getLoc(), select);
+  select.getConditionMutable().assign(tensor::SplatOp::create(
+      builder, condition, type.clone(condition.getType())));
+}
+
 static void rewriteOps(func::FuncOp function,
-                       const FrozenRewritePatternSet &toLinalg) {
+                       const FrozenRewritePatternSet &patterns) {
   IRRewriter rewriter(function.getContext());
-  SmallVector<Operation *> elementwise;
+  SmallVector<Operation *> matched;
   function.walk([&](Operation *op) {
-    if (isElementwiseOnTensors(op))
-      elementwise.push_back(op);
-    else if (isa<affine::AffineMinOp, affine::AffineMaxOp>(op) &&
-             isInsideTensorOp(op))
+    if (auto select = dyn_cast<arith::SelectOp>(op))
+      spreadCondition(select);
+    if (isElementwiseOnTensors(op) ||
+        isa<affine::AffineDelinearizeIndexOp, affine::AffineLinearizeIndexOp>(
+            op))
+      matched.push_back(op);
+    else if (isa<affine::AffineMinOp, affine::AffineMaxOp>(op))
       expandExtremum(rewriter, op);
+    else if (auto extract = dyn_cast<tensor::ExtractOp>(op))
+      foldListedSize(rewriter, extract);
+    else if (auto reshape = dyn_cast<tensor::ReshapeOp>(op))
+      listConstantShape(rewriter, reshape);
     else if (isOnTensors(op))
       decompose(rewriter, op);
   });
   (void)applyOpPatternsGreedily(
-      elementwise, toLinalg,
+      matched, patterns,
       GreedyRewriteConfig()
           .setStrictness(GreedyRewriteStrictness::ExistingOps)
           .enableFolding(false)
@@ -101,7 +156,8 @@ static bool worksOnTensors(func::FuncOp function) {
       .walk([](Operation *op) {
         return isTensorWork(op) || isa<LaunchOp>(op) ||
                        isElementwiseOnTensors(op) ||
-                       isa<linalg::AggregatedOpInterface>(op)
+                       isa<linalg::AggregatedOpInterface, linalg::PackOp,
+                           linalg::UnPackOp>(op)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })
@@ -192,8 +248,10 @@ LogicalResult fuse::normalize(ModuleOp module) {
 
   RewritePatternSet patterns(module.getContext());
   linalg::populateElementwiseToLinalgConversionPatterns(patterns);
-  FrozenRewritePatternSet toLinalg(std::move(patterns));
+  affine::populateAffineExpandIndexOpsAsAffinePatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
   for (func::FuncOp function : module.getOps<func::FuncOp>())
-    rewriteOps(function, toLinalg);
+    if (worksOnTensors(function))
+      rewriteOps(function, frozen);
   return success();
 }
