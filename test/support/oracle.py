@@ -23,6 +23,7 @@ _PASSES = (
     " function-boundary-type-conversion=identity-layout-map allow-return-allocs-from-loops",
     "--convert-bufferization-to-memref",
     "--convert-linalg-to-loops",
+    "--memref-expand",
     "--expand-strided-metadata",
     "--lower-affine",
     "--convert-scf-to-cf",
@@ -33,7 +34,7 @@ _PASSES = (
     "--reconcile-unrealized-casts",
 )
 _LIBRARIES = ("-lmlir_c_runner_utils", "-lmlir_float16_utils", "-lm")
-_TRANSFORM = Path(__file__).parent / "Inputs" / "decompose-softmax.mlir"
+_TRANSFORM = Path(__file__).parent / "Inputs" / "decompose.mlir"
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fuse-mlir", "oracle")
 
 

@@ -24,7 +24,7 @@ def _noting(note: str) -> Iterator[None]:
         raise
 
 
-def _check_values(workload: Workload, got: list[Array], expected: list[Array]) -> None:
+def check_values(workload: Workload, got: list[Array], expected: list[Array]) -> None:
     for index, (result, want) in enumerate(zip(got, expected, strict=True)):
         tolerance = workload.tolerances.get(index, ())
         with _noting(f"in result {index}"):
@@ -69,7 +69,7 @@ def check_workload(
                 _check_refusal(program, inputs)
                 continue
             run = program.run(*inputs)
-            _check_values(workload, run.results, run_oracle(path, *inputs))
+            check_values(workload, run.results, run_oracle(path, *inputs))
             if workload.max_launches != 0 and all(array.size for array in inputs + run.results):
                 assert run.launches, "the results did not come from a kernel"
             if not values_only:

@@ -1,0 +1,142 @@
+"""Steps that reduce."""
+
+import math
+
+from .body import INTEGER_OPS, PRECISION, SMALL, Body, Scalar
+from .builder import Builder, require
+from .elementwise import mix_all, side_input
+from .program import Shape, Size, Tensor, count
+from .views import spread
+
+
+def _choose_kept(b: Builder, x: Tensor) -> list[int]:
+    require(x.rank)
+    reduced = {x.rank - 1} if b.chance(0.35) else {b.rng.randrange(x.rank)}
+    reduced |= {dim for dim in range(x.rank) if b.chance(0.2)}
+    return [dim for dim in range(x.rank) if dim not in reduced]
+
+
+def make_init(b: Builder, shape: Shape, element: str) -> Tensor:
+    if b.chance(0.3):
+        return b.within(b.operand(shape, element), SMALL)
+    return b.fill(b.scalar(b.rng.choice([0, 0, 1, -3]), element), shape, element, SMALL)
+
+
+def _choose_kind(b: Builder, x: Tensor, terms: int) -> tuple[str, Tensor, float]:
+    """A combiner, an operand for which it is exact in any order, and the bound of the result."""
+    if x.element not in PRECISION:
+        return b.rng.choice(["addi", "addi", *INTEGER_OPS]), x, math.inf
+    if b.chance(0.35):
+        return b.rng.choice(["maximumf", "minimumf"]), x, max(x.bound, SMALL)
+    if (terms + 1) * SMALL > 2 ** PRECISION[x.element]:
+        x = b.convert(x, "f32")
+    x = b.within(x, 2 ** PRECISION[x.element] / (terms + 1))
+    return b.rng.choice(["addf"] * 5 + ["subf"]), x, x.bound * terms + SMALL
+
+
+def _reduce_to(b: Builder, x: Tensor, kept: list[int]) -> Tensor:
+    terms = count(size for dim, size in enumerate(x.shape) if dim not in kept)
+    kind, x, bound = _choose_kind(b, x, terms)
+    init = make_init(b, tuple(x.shape[dim] for dim in kept), x.element)
+    (y,) = b.generic(
+        x.rank,
+        [(x, range(x.rank))],
+        [(init, kept)],
+        lambda body, values: [body.binary(kind, values[1], values[0])],
+    )
+    return b.restate(y, bound)
+
+
+def reduce(b: Builder, x: Tensor) -> Tensor:
+    kept = _choose_kept(b, x)
+    return _reduce_to(b, x, b.shuffled(kept) if b.chance(0.15) else kept)
+
+
+def normalise(b: Builder, x: Tensor) -> Tensor:
+    """Each element meets a statistic of its row, once or twice over."""
+    kept = _choose_kept(b, x)
+    for _ in range(b.rng.randint(1, 2)):
+        statistic = _reduce_to(b, x, kept)
+        dims = range(x.rank)
+        if b.chance(0.5):
+            added = [dim for dim in dims if dim not in kept]
+            ins = [(x, list(dims)), (spread(b, statistic, x.shape, added), list(dims))]
+        else:
+            ins = [(x, list(dims)), (statistic, kept)]
+        outs = [(b.empty(x.shape, x.element), dims)]
+        (x,) = b.generic(x.rank, ins, outs, lambda body, v: [body.mix(v[0], v[1])])
+    return x
+
+
+def reduce_with_body(b: Builder, x: Tensor) -> Tensor:
+    """Two integer reductions in one op, of which the first may depend on the order."""
+    kept = _choose_kept(b, x)
+    ins = [(x, range(x.rank)), side_input(b, x)]
+    shape = tuple(x.shape[dim] for dim in kept)
+    outs = [(make_init(b, shape, element), kept) for element in ("i32", "i64")]
+
+    def compute(body: Body, values: list[Scalar]) -> list[Scalar]:
+        value = mix_all(b, body, values[:2], x.rank)
+        first = body.binary("muli", values[2], 3) if b.chance(0.4) else values[2]
+        return [
+            body.binary(b.rng.choice(INTEGER_OPS), total, body.convert(value, total.element))
+            for total in (first, values[3])
+        ]
+
+    return b.rng.choice(b.generic(x.rank, ins, outs, compute))
+
+
+def argmax(b: Builder, x: Tensor) -> Tensor:
+    kept = _choose_kept(b, x)
+    axis = b.rng.choice([dim for dim in range(x.rank) if dim not in kept])
+    shape = tuple(x.shape[dim] for dim in kept)
+    inits = [make_init(b, shape, element) for element in (x.element, b.rng.choice(["i32", "i64"]))]
+    is_float = x.element in PRECISION
+    predicate = b.rng.choice(["ogt", "oge", "olt", "ugt"] if is_float else ["sgt", "sle", "ugt"])
+
+    def compute(body: Body, values: list[Scalar]) -> list[Scalar]:
+        value, best, place = values
+        here = body.convert(body.index(axis), place.element)
+        wins = body.compare(value, best, predicate)
+        if b.chance(0.3):
+            ties = body.compare(value, best, "oeq" if is_float else "eq")
+            is_first = body.binary("andi", ties, body.compare(here, place, "slt"))
+            wins = body.binary("ori", wins, is_first)
+        if is_float and b.chance(0.4):
+            return [body.binary("maximumf", value, best), body.select(wins, here, place)]
+        return [body.select(wins, value, best), body.select(wins, here, place)]
+
+    outs = [(init, kept) for init in inits]
+    return b.generic(x.rank, [(x, range(x.rank))], outs, compute)[b.chance(0.8)]
+
+
+def pool(b: Builder, x: Tensor) -> Tensor:
+    require(x.rank)
+    shape: list[Size] = list(x.shape)
+    dims: list[int | str] = list(range(x.rank))
+    window: list[Size] = []
+    for axis in sorted(b.rng.sample(range(x.rank), min(x.rank, b.rng.randint(1, 2)))):
+        length, stride, dilation = b.rng.randint(1, 4), b.rng.randint(1, 3), b.rng.randint(1, 2)
+        shape[axis] = b.derive(shape[axis], stride - 1 - (length - 1) * dilation, stride)
+        require(min(shape[axis].values) > 0)
+        dims[axis] = f"d{axis} * {stride} + d{x.rank + len(window)} * {dilation}"
+        window.append(Size.of(length))
+    kind, x, bound = _choose_kind(b, x, count(window))
+    loops = x.rank + len(window)
+    (y,) = b.generic(
+        loops,
+        [(x, dims), (b.empty(tuple(window), "f32"), range(x.rank, loops))],
+        [(make_init(b, tuple(shape), x.element), range(x.rank))],
+        lambda body, values: [body.binary(kind, values[2], values[0])],
+    )
+    return b.restate(y, bound)
+
+
+def softmax(b: Builder, x: Tensor) -> Tensor:
+    require(x.rank)
+    x = b.convert(x, "f32")
+    axis = x.rank - 1 if b.chance(0.6) else b.rng.randrange(x.rank)
+    out = b.empty(x.shape, "f32")
+    y = b.define(f"linalg.softmax dimension({axis}) ins({x}) outs({out}) -> {{}}", x)
+    # The CPU adds in order, and may lose half an ulp at each term.
+    return b.restate(y, tolerance=f"atol=1e-30 rtol={1e-5 + count([x.shape[axis]]) * 2**-24:.1e}")
