@@ -14,11 +14,29 @@ import numpy as np
 TOLERANCE = 1e-5
 
 
-def show_and_run(*command: str | Path) -> None:
+def show_and_run(*command: str | Path) -> str:
     words = [os.path.relpath(word) if isinstance(word, Path) else word for word in command]
     print(f"\n$ {shlex.join(words)}", flush=True)
-    if status := subprocess.run(command).returncode:
-        sys.exit(status)
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if done.returncode:
+        sys.exit(done.returncode)
+    return done.stdout
+
+
+def summarise(report: str) -> str:
+    """The report has a paragraph for each variant of a kernel; this has a line."""
+    kernels = [
+        dict(line.strip().split(maxsplit=1) for line in paragraph.splitlines())
+        for paragraph in report.split("\n\n")
+        if paragraph.startswith("kernel ")
+    ]
+    lines = []
+    for group in dict.fromkeys(kernel["group"] for kernel in kernels):
+        variants = [kernel for kernel in kernels if kernel["group"] == group]
+        lines.append(f"Fused into one launch: {variants[0]['ops']} ({variants[0]['source']}).")
+        lines.append("Each call takes the first variant that fits its sizes:")
+        lines += [f"  {v.get('when', 'any size'):31}{v['schedule']}" for v in variants]
+    return "\n".join(lines)
 
 
 def main(tools: Path, folder: Path) -> None:
@@ -29,8 +47,9 @@ def main(tools: Path, folder: Path) -> None:
     np.save(x_file, x)
 
     # sm_80's PTX also runs on every later GPU. Without a GPU, fuse-run takes the simulator.
-    show_and_run(tools / "fuse-compile", source, "--chip=sm_80", "--report", "-o", library)
-    show_and_run(tools / "fuse-run", library, "--input", x_file, "--output", y_file)
+    report = show_and_run(tools / "fuse-compile", source, "--chip=sm_80", "--report", "-o", library)
+    print(summarise(report))
+    print(show_and_run(tools / "fuse-run", library, "--input", x_file, "--output", y_file), end="")
 
     exp = np.exp(x.astype(np.float64) - x.max(axis=1, keepdims=True))
     error = np.abs(np.load(y_file) / (exp / exp.sum(axis=1, keepdims=True)) - 1).max()
