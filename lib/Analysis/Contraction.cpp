@@ -207,9 +207,14 @@ std::optional<ProductKernel> ProductFinder::tryRoots(ArrayRef<Root> roots) {
   Trace trace(model, walk);
   std::optional<Contraction> result;
   SmallVector<ReductionSite> others;
-  for (const ReductionSite &site : trace.getLiveSites())
-    if (result || !(result = getContraction(trace, site)))
-      others.push_back(site);
+  for (const ReductionSite &site : trace.getLiveSites()) {
+    if (!result) {
+      result = getContraction(trace, site);
+      if (result)
+        continue;
+    }
+    others.push_back(site);
+  }
   if (!result || !isElementwise(trace))
     return std::nullopt;
 

@@ -69,9 +69,9 @@ static double measureGrain(const Trace &trace, const traced::Access &access,
                            const TraceAxis &first, const TraceAxis *second) {
   int64_t bytes = getStorageBytes(access.element);
   int64_t along = std::min<double>(warpSize, countVectors(trace, first));
+  int64_t rows = second ? warpSize / along : 1;
   int64_t across =
-      second ? std::min<double>(warpSize / along, countVectors(trace, *second))
-             : 1;
+      second ? std::min<double>(rows, countVectors(trace, *second)) : 1;
   llvm::SmallSet<double, warpSize> sectors;
   for (int64_t lane = 0; lane < along * across; ++lane) {
     SmallVector<std::pair<IndexExpr, int64_t>, 2> variables = {

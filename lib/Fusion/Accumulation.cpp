@@ -10,6 +10,7 @@ using namespace mlir::fuse;
 Accumulation::Accumulation(OpResult result)
     : op(cast<linalg::LinalgOp>(result.getOwner())),
       slots{result.getResultNumber()} {
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (size_t i = 0; i < slots.size(); ++i) {
     Slice slice(*op.getBlock(), getNext(slots[i]));
     for (unsigned slot : llvm::seq(op->getNumResults()))

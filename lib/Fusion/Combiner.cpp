@@ -144,6 +144,7 @@ std::optional<SelectionCombiner> SelectionMatcher::match(const Slice &slice) {
         !combiner.elements[place])
       return std::nullopt;
   }
+  // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
   for (size_t i = 0; i < conditions.size(); ++i)
     if (!matchCondition(conditions[i]))
       return std::nullopt;

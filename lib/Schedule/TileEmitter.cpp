@@ -196,6 +196,7 @@ void TileEmitter::emit(Nodes targets) {
         needed.insert(node);
     };
     llvm::for_each(roots, need);
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows.
     for (size_t i = 0; i < needed.size(); ++i) {
       TraceNode *node = needed[i];
       const auto *inBounds = node->as<traced::InBounds>();
