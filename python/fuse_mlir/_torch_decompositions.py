@@ -1,9 +1,10 @@
-"""The fused ops of torch.nn's inference path, which torch-mlir does not know, in simpler ops."""
+"""Ops that torch-mlir does not lower to linalg, such as torch.nn's fused ones, in simpler ops."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._decomp import get_decompositions
 from torch.nn import functional
 
 # The `mask_type` of a mask with a row for each batch and a column for each key.
@@ -88,6 +89,8 @@ def _encoder_layer(
 
 
 DECOMPOSITIONS: dict[Any, Any] = {
+    # A masked sum for each element: quadratic work, but in one kernel.
+    **get_decompositions([torch.ops.aten.cumsum]),
     torch.ops.aten._native_multi_head_attention.default: _multi_head_attention,
     torch.ops.aten._transformer_encoder_layer_fwd.default: _encoder_layer,
 }

@@ -13,6 +13,8 @@ from torch_mlir.extras.fx_decomp_util import get_decomposition_table
 from torch_mlir.fx import stateless_fx_import
 
 from ._compile import compile
+from ._diagnostics import Diagnostic
+from ._errors import CompileError
 from ._torch_decompositions import DECOMPOSITIONS
 
 _ALIGNMENT = 16
@@ -39,6 +41,17 @@ def _restore_strides(result: torch.Tensor, traced: torch.Tensor) -> torch.Tensor
     return result.new_empty_strided(result.shape, strides).copy_(result)
 
 
+def _refuse_leftovers(operation: Any) -> None:
+    """torch-mlir leaves sorts and scatters in a dialect of its own, which fuse cannot parse."""
+    if operation.name.startswith("tm_tensor."):
+        message = f"cannot compile '{operation.name}', which torch-mlir does not lower to linalg"
+        raise CompileError([Diagnostic("error", message)])
+    for region in operation.regions:
+        for block in region:
+            for child in block:
+                _refuse_leftovers(child.operation)
+
+
 class _Specialisation:
     """A graph, compiled for one set of sizes."""
 
@@ -48,10 +61,12 @@ class _Specialisation:
         # Sizes are inputs of their own in a dynamic graph. Here they become constants.
         def run_on_tensors(*tensors: torch.Tensor) -> Any:
             given = iter(tensors)
-            return graph(*(next(given) if torch.is_tensor(x) else x for x in inputs))
+            # An interpreter hands each node's line of Python on to what it becomes.
+            run = torch.fx.Interpreter(graph).run
+            return run(*(next(given) if torch.is_tensor(x) else x for x in inputs))
 
         tensors = [x.detach() for x in inputs if torch.is_tensor(x)]
-        with torch.no_grad():
+        with torch.no_grad(), torch.fx.traceback.preserve_node_meta():
             traced = make_fx(
                 run_on_tensors,
                 get_decomposition_table() | DECOMPOSITIONS,
@@ -71,6 +86,7 @@ class _Specialisation:
         devices = [x.device for x in [*tensors, *self.results.values()] if x.is_cuda]
         self.device = devices[0] if devices else torch.device("cpu")
         module = stateless_fx_import(traced, output_type="linalg-on-tensors")
+        _refuse_leftovers(module.operation)
         self.model = compile(module, **{"chip": _choose_chip(self.device), **options})
 
     def __call__(self, inputs: Sequence[Any]) -> list[Any]:

@@ -73,7 +73,7 @@ def changing_sizes() -> Case:
     """From the second call on, PyTorch hands over a graph with symbolic sizes."""
 
     def function(x: torch.Tensor, scale: float) -> torch.Tensor:
-        return (x.flatten(1).relu() * scale / x.shape[1]).T
+        return (x.flatten(1).relu().cumsum(1) * scale / x.shape[1]).T
 
     return function, [(torch.randn(n, n + 1, 3).transpose(1, 2), n / 2) for n in (2, 5, 7, 5)]
 
