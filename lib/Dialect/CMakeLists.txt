@@ -3,6 +3,7 @@ add_fuse_library(FuseDialect
   ArgTable.cpp
   BlockOps.cpp
   BufferReuse.cpp
+  BulkCopyOps.cpp
   Bytecode.cpp
   FuseAttrs.cpp
   FuseDialect.cpp
@@ -18,6 +19,9 @@ add_fuse_library(FuseDialect
   TileOps.cpp
   TileRegionOps.cpp
   TileShapeOps.cpp
+  WarpScopeOps.cpp
+  WarpgroupOps.cpp
+  Windows.cpp
 
   LINK
   FuseLayout

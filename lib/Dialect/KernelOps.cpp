@@ -2,7 +2,7 @@
 
 #include "fuse-mlir/Dialect/KernelOps.h"
 
-#include "fuse-mlir/Dialect/LayoutAttrs.h"
+#include "fuse-mlir/Dialect/TileOps.h"
 #include "mlir/IR/Builders.h"
 #include "mlir/Interfaces/FunctionImplementation.h"
 
@@ -43,6 +43,8 @@ int64_t mlir::fuse::getStorageBytes(Type type) {
 }
 
 std::optional<unsigned> mlir::fuse::getNumWarps(Operation *op) {
+  if (auto scope = op->getParentOfType<WarpScopeOp>())
+    return scope.getWarps();
   if (auto kernel = op->getParentOfType<TileKernelOp>())
     return kernel.getWarps();
   return std::nullopt;

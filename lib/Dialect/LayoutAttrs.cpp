@@ -7,6 +7,8 @@
 
 #include "fuse-mlir/Dialect/LayoutAttrs.h"
 
+#include "fuse-mlir/Dialect/TileOps.h"
+
 #include "mlir/IR/Operation.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -151,6 +153,8 @@ LogicalResult fuse::verifyLayoutsInScope(Operation *scope, int64_t numWarps) {
     return true;
   };
   WalkResult walk = scope->walk<WalkOrder::PreOrder>([&](Block *block) {
+    if (isa<WarpSpecializeOp>(block->getParentOp()))
+      return WalkResult::skip();
     bool invalid = llvm::any_of(block->getArguments(), isInvalid) ||
                    llvm::any_of(*block, [&](Operation &op) {
                      return llvm::any_of(op.getResults(), isInvalid);

@@ -4,26 +4,13 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "fuse-mlir/Dialect/TileOps.h"
+#include "Windows.h"
 
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/SmallSet.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
-
-static LogicalResult verifyAccess(Operation *op, RankedTensorType tile,
-                                  MemRefType buffer, int64_t alignment) {
-  if (tile.getElementType() != buffer.getElementType())
-    return op->emitOpError("has a tile of ")
-           << tile.getElementType() << " but a buffer of "
-           << buffer.getElementType();
-  if (alignment < 0 || (alignment != 0 && !llvm::isPowerOf2_64(alignment)))
-    return op->emitOpError("promises an alignment of ")
-           << alignment << " bytes, which is not a power of two";
-  return success();
-}
 
 /// A splat layout has room for one value, so it can only take one element.
 static LogicalResult verifyLoadedLayout(Operation *op, RankedTensorType tile) {
@@ -43,37 +30,6 @@ static LogicalResult verifyLoadedLayout(Operation *op, RankedTensorType tile) {
 //===----------------------------------------------------------------------===//
 // Windows
 //===----------------------------------------------------------------------===//
-
-/// Finds what constants and types show of a window that sticks out.
-static LogicalResult verifyInBounds(Operation *op, ArrayRef<int64_t> shape,
-                                    MemRefType buffer, ValueRange offsets) {
-  SmallVector<int64_t> extents(offsets.size() - shape.size(), 1);
-  llvm::append_range(extents, shape);
-  for (auto [dim, offset, extent, size] :
-       llvm::enumerate(offsets, extents, buffer.getShape())) {
-    int64_t start = getConstantIntValue(offset).value_or(0);
-    if (start < 0 || (ShapedType::isStatic(size) && start > size - extent))
-      return op->emitOpError("needs its window within ")
-             << buffer << ", but dimension " << dim << " has no " << extent
-             << " elements from " << start;
-  }
-  return success();
-}
-
-static LogicalResult verifyWindow(Operation *op, RankedTensorType tile,
-                                  MemRefType buffer, ValueRange offsets,
-                                  int64_t alignment, bool inBounds) {
-  if (std::ssize(offsets) != buffer.getRank())
-    return op->emitOpError("has ")
-           << offsets.size() << " offsets for a buffer of rank "
-           << buffer.getRank();
-  if (tile.getRank() > buffer.getRank())
-    return op->emitOpError("has a tile of rank ")
-           << tile.getRank() << " but a buffer of rank " << buffer.getRank();
-  if (inBounds && failed(verifyInBounds(op, tile.getShape(), buffer, offsets)))
-    return failure();
-  return verifyAccess(op, tile, buffer, alignment);
-}
 
 LogicalResult LoadOp::verify() {
   Type element = getType().getElementType();
@@ -177,10 +133,8 @@ static FailureOr<RankedTensorType> verifyCopy(CopyOp op) {
       !isTileElement(dest.getElementType()))
     return op.emitOpError("cannot copy ")
            << source.getElementType() << " to " << dest.getElementType();
-  if (op->template getParentOfType<MapOp>() ||
-      op->template getParentOfType<MultiReduceOp>())
-    return op.emitOpError("needs all threads, so it cannot be in a region that "
-                          "works on scalars");
+  if (failed(verifyRunsInAllThreads(op)))
+    return failure();
   auto shape = llvm::to_vector(op.getShape());
   if (shape.empty())
     return op.emitOpError("needs a window of at least one dimension");

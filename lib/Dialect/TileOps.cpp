@@ -10,6 +10,7 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/IR/OpImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -30,7 +31,6 @@ bool fuse::isTile(Type type) {
 }
 
 int64_t fuse::getLayoutWarps(Operation *op) {
-  constexpr unsigned warpsPerWarpgroup = 4;
   return getNumWarps(op).value_or(warpsPerWarpgroup);
 }
 
@@ -71,14 +71,14 @@ static LogicalResult requireLayout(Operation *op, TensorType type) {
 }
 
 LogicalResult fuse::requireLayouts(Operation *scope) {
-  llvm::SmallPtrSet<Type, 16> seen;
+  DenseSet<std::pair<Type, int64_t>> seen;
   WalkResult walk = scope->walk([&](Operation *op) {
     SmallVector<Type> types(op->getResultTypes());
     for (Region &region : op->getRegions())
       llvm::append_range(types, region.getArgumentTypes());
     for (Type type : types)
       if (auto tensor = dyn_cast<TensorType>(type);
-          tensor && seen.insert(type).second &&
+          tensor && seen.insert({type, getLayoutWarps(op)}).second &&
           failed(requireLayout(op, tensor)))
         return WalkResult::interrupt();
     return WalkResult::advance();
@@ -103,7 +103,25 @@ static void printKind(OpAsmPrinter &printer, Operation *,
     printer << " <" << vector::stringifyCombiningKind(kind.getValue()) << '>';
 }
 
+#define GET_TYPEDEF_CLASSES
+#include "fuse-mlir/Dialect/FuseTypes.cpp.inc"
+
+Type FuseDialect::parseType(DialectAsmParser &parser) const {
+  SMLoc loc = parser.getCurrentLocation();
+  StringRef mnemonic;
+  Type type;
+  if (!generatedTypeParser(parser, &mnemonic, type).has_value())
+    parser.emitError(loc) << "the fuse dialect has no type '" << mnemonic
+                          << "'";
+  return type;
+}
+
+void FuseDialect::printType(Type type, DialectAsmPrinter &printer) const {
+  std::ignore = generatedTypePrinter(type, printer);
+}
+
 void FuseDialect::registerTileOps() {
+  addTypes<AccumulatorType>();
   addOperations<
 #define GET_OP_LIST
 #include "fuse-mlir/Dialect/TileOps.cpp.inc"

@@ -64,6 +64,10 @@ static std::optional<Layout> getFragments(ArrayRef<int64_t> shape,
   return complete(shape, warps);
 }
 
+Layout mlir::fuse::getFragmentRows(ArrayRef<int64_t> shape, int64_t numWarps) {
+  return *getFragments(shape, {along(Owner::Warp, numWarps, 0, kMmaRows)});
+}
+
 /// `rows` by `columns` warps, each with runs of 16 bytes of f32 both ways if
 /// they fit, and lanes in a block as near to square as may be.
 static Layout getRegisterTiles(int64_t m, int64_t n, int64_t rows,

@@ -14,7 +14,8 @@ add_library(FuseRuntime SHARED
   EntryPoints.cpp
   Mgpu.cpp
   Module.cpp
-  Status.cpp)
+  Status.cpp
+  TensorMap.cpp)
 target_include_directories(FuseRuntime SYSTEM PUBLIC
                            "$<BUILD_INTERFACE:${FUSE_DLPACK_INCLUDE_DIR}>")
 target_link_libraries(FuseRuntime PRIVATE FuseSignature FuseCudaHeaders

@@ -101,6 +101,7 @@ public:
   FUSE_DRIVER_FUNCTION(cuModuleGetFunction);
   FUSE_DRIVER_FUNCTION(cuFuncSetAttribute);
   FUSE_DRIVER_FUNCTION(cuLaunchKernel);
+  FUSE_DRIVER_FUNCTION(cuTensorMapEncodeTiled);
   FUSE_DRIVER_FUNCTION(cuMemAlloc);
   FUSE_DRIVER_FUNCTION(cuMemAllocAsync);
   FUSE_DRIVER_FUNCTION(cuMemAllocManaged);

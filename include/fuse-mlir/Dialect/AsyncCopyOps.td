@@ -92,7 +92,14 @@ def Fuse_AsyncCommitOp : Fuse_Op<"async_commit"> {
   let assemblyFormat = "attr-dict";
 }
 
-def Fuse_AsyncWaitOp : Fuse_Op<"async_wait"> {
+class Fuse_WaitOp<string mnemonic> : Fuse_Op<mnemonic> {
+  let arguments = (ins
+    DefaultValuedOptionalAttr<
+        ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<63>]>, "0">:$keep);
+  let assemblyFormat = "(`keep` $keep^)? attr-dict";
+}
+
+def Fuse_AsyncWaitOp : Fuse_WaitOp<"async_wait"> {
   let summary = "Wait for copies to land";
   let description = [{
     Waits for all groups but the newest `keep`. Without `keep` it waits for all
@@ -103,10 +110,6 @@ def Fuse_AsyncWaitOp : Fuse_Op<"async_wait"> {
     fuse.async_wait keep 1
     ```
   }];
-  let arguments = (ins
-    DefaultValuedOptionalAttr<
-        ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<63>]>, "0">:$keep);
-  let assemblyFormat = "(`keep` $keep^)? attr-dict";
 }
 
 #endif // FUSE_DIALECT_ASYNCCOPYOPS_TD

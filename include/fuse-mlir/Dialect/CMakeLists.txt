@@ -16,3 +16,7 @@ foreach(family KernelOps BlockOps TileOps)
   add_fuse_tablegen(${family}.td ${family}.h.inc -gen-op-decls
                                  ${family}.cpp.inc -gen-op-defs)
 endforeach()
+
+add_fuse_tablegen(WarpgroupOps.td
+  FuseTypes.h.inc "-gen-typedef-decls -typedefs-dialect=fuse"
+  FuseTypes.cpp.inc "-gen-typedef-defs -typedefs-dialect=fuse")

@@ -18,7 +18,12 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
+#define GET_TYPEDEF_CLASSES
+#include "fuse-mlir/Dialect/FuseTypes.h.inc"
+
 namespace mlir::fuse {
+
+inline constexpr int64_t warpsPerWarpgroup = 4;
 
 /// Whether `type` is index, or a signless integer or a float of 1, 8, 16, 32 or
 /// 64 bits.
@@ -26,6 +31,9 @@ bool isTileElement(Type type);
 
 /// Whether `type` is a static, non-empty tensor of such elements.
 bool isTile(Type type);
+
+/// The accumulator that holds `tile`, whatever its layout.
+Type getAccumulatorType(Type tile);
 
 /// The warps that the layouts at `op` spread over. Outside any scope, where
 /// tile ops verify but cannot run, that is one warpgroup.

@@ -15,5 +15,8 @@ include "fuse-mlir/Dialect/TileRegionOps.td"
 include "fuse-mlir/Dialect/TileDotOp.td"
 include "fuse-mlir/Dialect/SharedMemoryOps.td"
 include "fuse-mlir/Dialect/AsyncCopyOps.td"
+include "fuse-mlir/Dialect/BulkCopyOps.td"
+include "fuse-mlir/Dialect/WarpgroupOps.td"
+include "fuse-mlir/Dialect/WarpScopeOps.td"
 
 #endif // FUSE_DIALECT_TILEOPS_TD

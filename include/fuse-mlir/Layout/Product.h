@@ -19,6 +19,10 @@ namespace mlir::fuse {
 inline constexpr int64_t kMmaRows = 16;
 inline constexpr int64_t kMmaColumns = 8;
 
+/// The accumulator in which each warp has 16 rows in turn, which must fit.
+/// Slots are in the order of the registers of `wgmma`.
+Layout getFragmentRows(llvm::ArrayRef<int64_t> shape, int64_t numWarps);
+
 /// `m` x `k` times `k` x `n`.
 struct Product {
   /// The value is the dimension that the operand shares with the accumulator.

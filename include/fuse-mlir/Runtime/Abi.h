@@ -218,6 +218,14 @@ FUSE_EXPORT void *fuseGetConstant(const void *data, int64_t bytes);
 FUSE_EXPORT void fuseSetScalar(void *device, uint64_t bits, int64_t bytes,
                                void *stream);
 
+/// The 128 bytes of a tensor map, valid until this thread's next call. Its box
+/// is `boxRows` by `swizzleBytes`. The size and the stride of each dimension
+/// follow, as int64_t, for a rank of 2 to 5. The map of an empty buffer is
+/// zeros, which a kernel must not use.
+FUSE_EXPORT const void *
+fuseEncodeTensorMap(uint64_t address, int64_t elementBytes, int64_t boxRows,
+                    int64_t swizzleBytes, int64_t rank, ...);
+
 /// Waits for a stream that stays in use, which upstream's `gpu.wait` cannot.
 FUSE_EXPORT void fuseSynchronize(void *stream);
 

@@ -43,6 +43,9 @@ static bool mayBeSplat(const LayoutRule &rule) {
 std::optional<Option> LayoutGraph::getOption(const LayoutRule &rule,
                                              LayoutId layout) {
   const Layout &whole = pool[layout];
+  if (rule.accepts == Accepts::OnlyProposed &&
+      !whole.hasSameOwners(rule.proposals.front()))
+    return std::nullopt;
   if (!whole.isTiled() &&
       (rule.accepts == Accepts::OnlyTiled || !getSpelling(layout) ||
        (whole.isSplat() && !mayBeSplat(rule))))

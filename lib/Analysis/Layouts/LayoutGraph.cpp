@@ -89,7 +89,8 @@ private:
       for (LayoutRule &rule : rules)
         addRule(std::move(rule), frequency);
     }
-    if (op->getNumRegions() == 0)
+    // Each scope has a graph of its own.
+    if (op->getNumRegions() == 0 || isa<WarpSpecializeOp>(op))
       return success();
     return addRegions(op,
                       std::min(frequency * getTripCount(op), kMaxFrequency));

@@ -133,6 +133,21 @@ struct TileOpRules {
     };
   }
 
+  void addFixed(Operation *op, const Layout &layout) {
+    LayoutRule &rule = addSameLayout(op);
+    rule.isCheap = false;
+    rule.accepts = Accepts::OnlyProposed;
+    rule.proposals = {layout};
+  }
+  void add(WgmmaInitOp op) { addFixed(op, op.getType().getLayout(numWarps)); }
+  void add(WgmmaResultOp op) {
+    addFixed(op, op.getAcc().getType().getLayout(numWarps));
+  }
+  void add(WgmmaOp op) {
+    addFixed(op, *op.getProduct().getOperandLayout(
+                     Product::Lhs, op.getType().getLayout(numWarps)));
+  }
+
   //===--- Regions --------------------------------------------------------===//
 
   void add(MapOp op) { addSameLayout(op, getScalarCost(op)); }
@@ -179,7 +194,7 @@ void fuse::registerTileOpRules(DialectRegistry &registry) {
     attachRules<TileOpRules, AsyncGatherOp, BroadcastOp, DotOp, ExchangeLoadOp,
                 ExchangeStoreOp, GatherOp, InlineOp, IotaOp, LayoutCastOp,
                 LayoutConflictOp, LoadOp, MapOp, MultiReduceOp, PackOp,
-                ReshapeOp, ScatterOp, SplatOp, StoreOp, TransposeOp, UnpackOp>(
-        context);
+                ReshapeOp, ScatterOp, SplatOp, StoreOp, TransposeOp, UnpackOp,
+                WgmmaInitOp, WgmmaOp, WgmmaResultOp>(context);
   });
 }

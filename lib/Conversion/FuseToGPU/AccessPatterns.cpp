@@ -118,6 +118,20 @@ static Slots loadByMatrices(ThreadBuilder &builder, const Buffer &buffer,
   return slots;
 }
 
+static void storeByMatrices(ThreadBuilder &builder, const Buffer &buffer,
+                            const AccessPlan &rows, const MatrixLoad &inverse,
+                            const Layout &layout, ValueRange slots) {
+  SmallVector<Address> addresses = getAddresses(builder, buffer, rows);
+  for (auto [run, address] : llvm::zip_equal(rows.runs, addresses)) {
+    int64_t first = inverse.rows.getSlotOffset(run.slots.front());
+    Slots elements = llvm::map_to_vector(inverse.elements, [&](int64_t offset) {
+      return slots[layout.findSlot(first + offset)];
+    });
+    storeMatrices(builder, address, builder.packWords(elements),
+                  inverse.isTransposed);
+  }
+}
+
 namespace {
 struct LowerGather final : TilePattern<GatherOp> {
   using Base::Base;
@@ -194,11 +208,18 @@ struct LowerStore final : TilePattern<StoreOp> {
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
     Buffer buffer(op.getDest(), adaptor.getDest());
     Layout layout = getStoreLayout(tiles, op.getValue(), {});
-    AccessPlan plan = planWindow(builder, buffer, adaptor.getOffsets(), layout,
-                                 tiles.getWindow(op.getDestMutable()));
-    storeRuns(builder, buffer, plan,
-              *tiles.spread(op, op.getValue(), adaptor.getValue(), layout),
-              builder.isFirstCopy(layout));
+    Slots slots = *tiles.spread(op, op.getValue(), adaptor.getValue(), layout);
+    const WindowAlignment &window = tiles.getWindow(op.getDestMutable());
+    std::optional<MatrixLoad> inverse;
+    if (tiles.getChip().has(ChipFeature::StMatrix) &&
+        layout.getReplication() == 1)
+      inverse = planMatrixLoad(buffer.getType(), window, layout);
+    AccessPlan plan = planWindow(builder, buffer, adaptor.getOffsets(),
+                                 inverse ? inverse->rows : layout, window);
+    if (inverse)
+      storeByMatrices(builder, buffer, plan, *inverse, layout, slots);
+    else
+      storeRuns(builder, buffer, plan, slots, builder.isFirstCopy(layout));
     rewriter.eraseOp(op);
     return success();
   }

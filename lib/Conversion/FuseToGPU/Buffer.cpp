@@ -27,8 +27,11 @@ static Type getPointerType(MemRefType type) {
 }
 
 Buffer::Buffer(Value buffer, ValueRange fields)
-    : type(cast<MemRefType>(buffer.getType())), pointer(fields.front()),
-      swizzleBytes(getSwizzleBytes(buffer)) {
+    : Buffer(cast<MemRefType>(buffer.getType()), fields,
+             fuse::getSwizzleBytes(buffer)) {}
+
+Buffer::Buffer(MemRefType type, ValueRange fields, int64_t swizzleBytes)
+    : type(type), pointer(fields.front()), swizzleBytes(swizzleBytes) {
   auto next = std::next(fields.begin());
   for (int64_t known : getStaticMetadata(type))
     metadata.push_back(ShapedType::isDynamic(known) ? Index{*next++}
@@ -77,18 +80,37 @@ Type Buffer::getDistanceType() const {
 Index Buffer::getDistance(ThreadBuilder &builder,
                           ArrayRef<Index> indices) const {
   Type distanceType = getDistanceType();
-  if (isSwizzled()) {
-    Index row;
-    for (auto [dim, index] : llvm::enumerate(indices.drop_back()))
-      row =
-          builder.add(builder.multiply(row, getSize(dim), distanceType), index);
-    return swizzle(builder, row, indices.end()[-2], indices.back());
-  }
+  if (isSwizzled())
+    return swizzle(builder, getRow(builder, indices), indices.end()[-2],
+                   indices.back());
   Index distance;
   for (auto [dim, index] : llvm::enumerate(indices))
     distance = builder.add(
         distance, builder.multiply(index, getStride(dim), distanceType));
   return distance;
+}
+
+SmallVector<Index> Buffer::narrow(ThreadBuilder &builder,
+                                  ValueRange indices) const {
+  return llvm::map_to_vector(indices, [&](Value value) {
+    Index index = Index::split(value);
+    return Index{builder.resize(index.base, getDistanceType()), index.constant};
+  });
+}
+
+Index Buffer::getRow(ThreadBuilder &builder, ArrayRef<Index> indices) const {
+  Index row;
+  for (auto [dim, index] : llvm::enumerate(indices.drop_back()))
+    row = builder.add(builder.multiply(row, getSize(dim), getDistanceType()),
+                      index);
+  return row;
+}
+
+Value Buffer::getPanelAddress(ThreadBuilder &builder,
+                              ArrayRef<Index> indices) const {
+  Index distance =
+      swizzle(builder, getRow(builder, indices), /*phase=*/{}, indices.back());
+  return getAddress(builder, builder.materialize(distance, getDistanceType()));
 }
 
 /// Whole panels and whole periods of rows stay in the constant, so that a
@@ -99,7 +121,7 @@ Index Buffer::swizzle(ThreadBuilder &builder, Index row, Index phase,
   Type i32 = builder.getI32Type();
   int64_t elementBytes = getStorageBytes(getElementType());
   int64_t width = swizzleBytes / elementBytes;
-  int64_t panel = type.getNumElements() / type.getShape().back() * width;
+  int64_t panel = getPanelBytes() / elementBytes;
   auto remainder = [&](Index index, int64_t period) {
     return builder.materialize({index.base, index.constant & (period - 1)},
                                i32);

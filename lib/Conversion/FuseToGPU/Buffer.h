@@ -16,6 +16,7 @@ namespace mlir::fuse {
 class Buffer {
 public:
   Buffer(Value buffer, ValueRange fields);
+  Buffer(MemRefType type, ValueRange fields, int64_t swizzleBytes = 0);
 
   static SmallVector<Type> getFieldTypes(MemRefType type);
 
@@ -45,7 +46,17 @@ public:
   /// of the distance type.
   Index getDistance(ThreadBuilder &builder, ArrayRef<Index> indices) const;
 
+  /// Indices as `getDistance` takes them.
+  SmallVector<Index> narrow(ThreadBuilder &builder, ValueRange indices) const;
+
   bool isSwizzled() const { return swizzleBytes != 0; }
+  int64_t getSwizzleBytes() const { return swizzleBytes; }
+  int64_t getPanelBytes() const {
+    return type.getNumElements() / type.getShape().back() * swizzleBytes;
+  }
+
+  /// The address of an element in one of the rows that the swizzle leaves be.
+  Value getPanelAddress(ThreadBuilder &builder, ArrayRef<Index> indices) const;
 
   /// The distance of the element that would be at `plain` without the swizzle.
   Index swizzleDistance(ThreadBuilder &builder, Index plain) const;
@@ -54,6 +65,9 @@ public:
   Value getAddress(ThreadBuilder &builder, Value distance) const;
 
 private:
+  /// Counted through all leading dimensions.
+  Index getRow(ThreadBuilder &builder, ArrayRef<Index> indices) const;
+
   /// `phase` is a number that equals `row` modulo the swizzle's period.
   Index swizzle(ThreadBuilder &builder, Index row, Index phase,
                 Index column) const;

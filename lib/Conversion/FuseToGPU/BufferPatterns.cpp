@@ -13,9 +13,7 @@ using namespace mlir::fuse;
 static Address getElementAddress(ThreadBuilder &builder, const Buffer &buffer,
                                  ArrayRef<ValueRange> indices) {
   Type type = buffer.getDistanceType();
-  auto narrowed = llvm::map_to_vector(getScalars(indices), [&](Value index) {
-    return Index{builder.resize(index, type)};
-  });
+  SmallVector<Index> narrowed = buffer.narrow(builder, getScalars(indices));
   Index distance = buffer.getDistance(builder, narrowed);
   return {buffer.getAddress(builder, builder.materialize(distance, type))};
 }
@@ -45,7 +43,29 @@ struct LowerBarrier final : TilePattern<BarrierOp> {
   LogicalResult
   matchAndRewrite(BarrierOp op, Adaptor,
                   ConversionPatternRewriter &rewriter) const override {
-    rewriter.replaceOpWithNewOp<NVVM::Barrier0Op>(op);
+    ThreadBuilder builder = tiles.getBuilder(op, rewriter);
+    if (auto scope = op->getParentOfType<WarpScopeOp>()) {
+      Value name = builder.i32(1 + scope.getIndex());
+      Value threads = builder.i32(scope.getWarps() * kLanesPerWarp);
+      LLVM::CallIntrinsicOp::create(
+          builder,
+          builder.getStringAttr("llvm.nvvm.barrier.cta.sync.aligned.count"),
+          ValueRange{name, threads});
+    } else {
+      NVVM::Barrier0Op::create(builder);
+    }
+    rewriter.eraseOp(op);
+    return success();
+  }
+};
+
+/// A scope, which is converted first, leaves these for the buffers outside it.
+struct LowerBufferFields final : TilePattern<UnrealizedConversionCastOp> {
+  using Base::Base;
+  LogicalResult
+  matchAndRewrite(UnrealizedConversionCastOp op, Adaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    rewriter.replaceOp(op, adaptor.getInputs().front());
     return success();
   }
 };
@@ -127,7 +147,8 @@ struct LowerAddress final
 
 void fuse::populateBufferPatterns(const TileConverter &tiles,
                                   RewritePatternSet &patterns) {
-  patterns.add<LowerAddress, LowerBarrier, LowerDim, LowerMetadata,
-               LowerScalarLoad, LowerScalarStore, LowerSharedAlloc>(
-      tiles, patterns.getContext());
+  patterns
+      .add<LowerAddress, LowerBarrier, LowerBufferFields, LowerDim,
+           LowerMetadata, LowerScalarLoad, LowerScalarStore, LowerSharedAlloc>(
+          tiles, patterns.getContext());
 }

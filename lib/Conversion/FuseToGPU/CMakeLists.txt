@@ -4,19 +4,24 @@ add_fuse_library(FuseToGPU
   AsyncCopyPatterns.cpp
   Buffer.cpp
   BufferPatterns.cpp
+  BulkCopyPatterns.cpp
   CastPatterns.cpp
   ConstantPatterns.cpp
   ConvertToNVVM.cpp
   DotPatterns.cpp
   ElementwisePatterns.cpp
   FuseToGPU.cpp
+  InlinePtx.cpp
   KernelLowering.cpp
   MemoryInstructions.cpp
   Pipeline.cpp
   ReductionPatterns.cpp
   ShapePatterns.cpp
+  TensorMaps.cpp
   ThreadBuilder.cpp
   TileConverter.cpp
+  WarpScopes.cpp
+  WarpgroupPatterns.cpp
   WindowPlan.cpp
 
   LINK

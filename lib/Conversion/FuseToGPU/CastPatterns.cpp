@@ -170,27 +170,20 @@ private:
                            builder.i32(plan.bufferElements));
   }
 
-  NVVM::MMALayout getMatrixOrder() const {
-    return transfer.kind == SharedTransfer::Kind::Matrix ? NVVM::MMALayout::row
-                                                         : NVVM::MMALayout::col;
-  }
-
-  NVVM::LdStMatrixShapeAttr getMatrixShape() {
-    return builder.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8);
+  bool isTransposed() const {
+    return transfer.kind == SharedTransfer::Kind::TransposedMatrix;
   }
 
   void storeMatrices(Address address, ValueRange words, Value guard) {
     builder.branch(guard, {}, [&](ThreadBuilder &at) {
-      NVVM::StMatrixOp::create(at, address.build(at), words, getMatrixOrder(),
-                               getMatrixShape(), NVVM::LdStMatrixEltType::B16);
+      fuse::storeMatrices(at, address, words, isTransposed());
       return Slots();
     });
   }
 
   Slots loadMatrices(Address address, Value guard, ValueRange otherwise) {
     return builder.branch(guard, otherwise, [&](ThreadBuilder &at) {
-      return fuse::loadMatrices(at, address, otherwise.size(),
-                                transfer.kind != SharedTransfer::Kind::Matrix);
+      return fuse::loadMatrices(at, address, otherwise.size(), isTransposed());
     });
   }
 

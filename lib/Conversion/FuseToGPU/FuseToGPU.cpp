@@ -83,12 +83,15 @@ static void lowerLaunch(LaunchOp launch, const KernelInterface &kernel) {
 namespace {
 struct ConvertFuseToGPU final
     : fuse::impl::ConvertFuseToGPUPassBase<ConvertFuseToGPU> {
+  using Base::Base;
+
   void runOnOperation() override {
-    if (failed(convert(getOperation())))
+    const Chip *target = lookupChipOrError(chip, getOperation().getLoc());
+    if (!target || failed(convert(getOperation(), *target)))
       signalPassFailure();
   }
 
-  LogicalResult convert(ModuleOp module) {
+  LogicalResult convert(ModuleOp module, const Chip &target) {
     auto kernels = llvm::to_vector(module.getOps<TileKernelOp>());
     SmallVector<LaunchOp> launches;
     module.walk([&](LaunchOp launch) { launches.push_back(launch); });
@@ -96,7 +99,10 @@ struct ConvertFuseToGPU final
     for (LaunchOp launch : launches)
       if (failed(checkLaunch(launch, symbols)))
         return failure();
-    if (failed(failableParallelForEach(&getContext(), kernels, checkLowerable)))
+    auto check = [&](TileKernelOp kernel) {
+      return checkLowerable(kernel, target);
+    };
+    if (failed(failableParallelForEach(&getContext(), kernels, check)))
       return failure();
 
     llvm::StringMap<KernelInterface> interfaces;
@@ -107,7 +113,8 @@ struct ConvertFuseToGPU final
                       UnitAttr::get(&getContext()));
     }
     auto lower = [&](TileKernelOp kernel) {
-      return lowerKernel(kernel, interfaces.find(kernel.getName())->second);
+      return lowerKernel(kernel, target,
+                         interfaces.find(kernel.getName())->second);
     };
     if (failed(failableParallelForEach(&getContext(), kernels, lower)))
       return failure();

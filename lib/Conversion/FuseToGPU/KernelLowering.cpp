@@ -10,6 +10,7 @@
 
 #include "Buffer.h"
 #include "TileConverter.h"
+#include "WarpScopes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -20,6 +21,8 @@
 #include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/CSE.h"
 
+#include <deque>
+
 using namespace mlir;
 using namespace mlir::fuse;
 
@@ -28,7 +31,7 @@ using namespace mlir::fuse;
 //===----------------------------------------------------------------------===//
 
 static bool isTileOrBuffer(Type type) {
-  return isa<TensorType, BaseMemRefType>(type);
+  return isa<TensorType, BaseMemRefType, AccumulatorType>(type);
 }
 
 static bool usesTilesOrBuffers(Operation *op) {
@@ -67,7 +70,21 @@ static bool isThreadLevel(Operation *op) {
           !usesTilesOrBuffers(op));
 }
 
-static LogicalResult checkOp(Operation *op) {
+static std::optional<ChipFeature> getNeededFeature(Operation *op) {
+  if (isa<WgmmaInitOp, WgmmaOp, WgmmaResultOp, WgmmaWaitOp>(op))
+    return ChipFeature::Wgmma;
+  if (isa<MBarrierInitOp, TmaStoreOp, TmaWaitOp>(op))
+    return ChipFeature::Tma;
+  if (auto scope = dyn_cast<WarpScopeOp>(op); scope && scope.getRegisters())
+    return ChipFeature::SetMaxRegisters;
+  return std::nullopt;
+}
+
+static LogicalResult checkOp(Operation *op, const Chip &chip) {
+  if (std::optional<ChipFeature> feature = getNeededFeature(op);
+      feature && !chip.has(*feature))
+    return op->emitOpError("is not available on ")
+           << chip.name << "; compile for sm_90a";
   if (auto alloc = dyn_cast<SharedAllocOp>(op); alloc && !alloc.getOffset())
     return op->emitOpError(
         "has no offset; run fuse-allocate-shared-memory first");
@@ -81,11 +98,11 @@ static LogicalResult checkOp(Operation *op) {
   return op->emitOpError("is not supported in a tile kernel");
 }
 
-LogicalResult fuse::checkLowerable(TileKernelOp kernel) {
+LogicalResult fuse::checkLowerable(TileKernelOp kernel, const Chip &chip) {
   if (failed(requireLayouts(kernel)))
     return failure();
   WalkResult walk = kernel.getBody()->walk<WalkOrder::PreOrder>(
-      [](Operation *op) -> WalkResult { return checkOp(op); });
+      [&](Operation *op) -> WalkResult { return checkOp(op, chip); });
   return failure(walk.wasInterrupted());
 }
 
@@ -107,7 +124,9 @@ SmallVector<Value> KernelInterface::getParameters(OpBuilder &builder,
                                                   ValueRange arguments) const {
   ThreadBuilder host(loc, builder, /*numWarps=*/1);
   SmallVector<Value> fields;
+  SmallVector<size_t> firstFields;
   for (auto [declared, value] : llvm::zip_equal(type.getInputs(), arguments)) {
+    firstFields.push_back(fields.size());
     if (auto buffer = dyn_cast<MemRefType>(declared))
       llvm::append_range(fields,
                          Buffer::extractFields(host, loc, buffer, value));
@@ -118,6 +137,11 @@ SmallVector<Value> KernelInterface::getParameters(OpBuilder &builder,
   for (auto [index, field] : llvm::enumerate(fields))
     if (!unusedFields[index])
       parameters.push_back(field);
+  for (const TensorMap &map : tensorMaps) {
+    Buffer buffer(cast<MemRefType>(type.getInput(map.argument)),
+                  ArrayRef(fields).drop_front(firstFields[map.argument]));
+    parameters.push_back(map.encode(host, buffer));
+  }
   return parameters;
 }
 
@@ -217,20 +241,24 @@ static int64_t declareSharedMemory(TileKernelOp kernel) {
   return llvm::alignTo(bytes, bufferAlignment);
 }
 
-static LogicalResult convertTiles(TileKernelOp kernel) {
-  MLIRContext *context = kernel.getContext();
-  TileConverter tiles(kernel);
+static LogicalResult convert(ArrayRef<Operation *> ops,
+                             const TileConverter &tiles, bool isScope) {
+  if (ops.empty())
+    return success();
+  MLIRContext *context = ops.front()->getContext();
   RewritePatternSet patterns(context);
   patterns.add<LowerTileKernel>(tiles, context);
   populateAccessPatterns(tiles, patterns);
   populateAsyncCopyPatterns(tiles, patterns);
   populateBufferPatterns(tiles, patterns);
+  populateBulkCopyPatterns(tiles, patterns);
   populateCastPatterns(tiles, patterns);
   populateConstantPatterns(tiles, patterns);
   populateDotPatterns(tiles, patterns);
   populateElementwisePatterns(tiles, patterns);
   populateReductionPatterns(tiles, patterns);
   populateShapePatterns(tiles, patterns);
+  populateWarpgroupPatterns(tiles, patterns);
   scf::populateSCFStructuralTypeConversions(tiles, patterns);
 
   ConversionTarget target(*context);
@@ -238,8 +266,78 @@ static LogicalResult convertTiles(TileKernelOp kernel) {
   target.markUnknownOpDynamicallyLegal(std::not_fn(usesTilesOrBuffers));
   ConversionConfig config;
   config.foldingMode = DialectConversionFoldingMode::Never;
-  return applyPartialConversion(kernel->getParentOp(), target,
-                                std::move(patterns), config);
+  config.buildMaterializations = !isScope;
+  return applyPartialConversion(ops, target, std::move(patterns), config);
+}
+
+/// A type can have other slots in each scope, so each is converted by itself.
+static LogicalResult convertTiles(TileKernelOp kernel, const Chip &chip,
+                                  const DenseMap<Operation *, Value> &maps) {
+  TileConverter outside(kernel, /*scope=*/{}, chip, maps);
+  for (auto specialized :
+       llvm::make_early_inc_range(kernel.getOps<WarpSpecializeOp>())) {
+    // Each looks at all of the kernel, so make them while that is whole.
+    std::deque<TileConverter> inside;
+    for (auto scope : specialized.getOps<WarpScopeOp>())
+      inside.emplace_back(kernel, scope, chip, maps);
+    for (auto [scope, tiles] :
+         llvm::zip_equal(specialized.getOps<WarpScopeOp>(), inside))
+      if (failed(convert(
+              llvm::to_vector(llvm::make_pointer_range(*scope.getBody())),
+              tiles, /*isScope=*/true)))
+        return failure();
+    branchOnWarps(specialized);
+  }
+  return convert(kernel->getParentOp(), outside, /*isScope=*/false);
+}
+
+/// Shared memory must outlast the stores that read it.
+static void awaitBulkStores(TileKernelOp kernel) {
+  SetVector<Operation *> scopes;
+  kernel.walk([&](TmaStoreOp op) {
+    Operation *scope = op->getParentOfType<WarpScopeOp>();
+    scopes.insert(scope ? scope : kernel);
+  });
+  for (Operation *scope : scopes) {
+    Block *body = &scope->getRegion(0).front();
+    OpBuilder builder(
+        body, llvm::find_if(*body, llvm::IsaPred<WarpSpecializeOp, YieldOp>));
+    TmaWaitOp::create(builder, scope->getLoc());
+  }
+}
+
+/// Lists the kernel's tensor maps in `maps`, and returns a stand-in for the
+/// address of each, since there is no function yet to have parameters.
+static SmallVector<Value> findTensorMaps(TileKernelOp kernel,
+                                         SmallVectorImpl<TensorMap> &maps,
+                                         DenseMap<Operation *, Value> &byOp) {
+  SmallVector<Value> standIns;
+  OpBuilder builder = OpBuilder::atBlockBegin(kernel.getBody());
+  kernel.walk([&](Operation *op) {
+    std::optional<TensorMap> map = TensorMap::get(op);
+    if (!map)
+      return;
+    size_t index = llvm::find(maps, *map) - maps.begin();
+    if (index == maps.size()) {
+      maps.push_back(*map);
+      standIns.push_back(LLVM::PoisonOp::create(
+          builder, op->getLoc(), builder.getType<LLVM::LLVMPointerType>()));
+    }
+    byOp[op] = standIns[index];
+  });
+  return standIns;
+}
+
+/// ptxas drops `setmaxnreg` unless it knows how many registers there are at
+/// first.
+static IntegerAttr getInitialRegisters(TileKernelOp kernel) {
+  IntegerAttr registers;
+  kernel.walk([&](WarpScopeOp scope) {
+    if (scope.getRegisters())
+      registers = Builder(kernel).getI32IntegerAttr(
+          scope.getParentOp().getInitialRegisters());
+  });
+  return registers;
 }
 
 /// Patterns build more than is used, and each builds its own thread indices.
@@ -266,18 +364,31 @@ static llvm::BitVector removeUnusedParameters(LLVM::LLVMFuncOp function) {
   return unused;
 }
 
-LogicalResult fuse::lowerKernel(TileKernelOp kernel,
+LogicalResult fuse::lowerKernel(TileKernelOp kernel, const Chip &chip,
                                 KernelInterface &interface) {
   interface.type = kernel.getFunctionType();
   interface.numThreads = kernel.getWarps() * kLanesPerWarp;
   interface.sharedBytes = declareSharedMemory(kernel);
   Block *module = kernel->getBlock();
   kernel.walk(dissolve);
-  if (failed(convertTiles(kernel)))
+  awaitBulkStores(kernel);
+  IntegerAttr registers = getInitialRegisters(kernel);
+  DenseMap<Operation *, Value> maps;
+  SmallVector<Value> standIns =
+      findTensorMaps(kernel, interface.tensorMaps, maps);
+  if (failed(convertTiles(kernel, chip, maps)))
     return failure();
 
   auto function = *module->getOps<LLVM::LLVMFuncOp>().begin();
+  if (registers)
+    function->setAttr(NVVM::NVVMDialect::getMaxnregAttrName(), registers);
+  for (Value standIn : standIns)
+    standIn.replaceAllUsesWith(
+        function.front().addArgument(standIn.getType(), standIn.getLoc()));
   removeRedundantOps(function);
   interface.unusedFields = removeUnusedParameters(function);
+  for (BlockArgument map : function.getArguments().take_back(standIns.size()))
+    function.setArgAttrs(map.getArgNumber(),
+                         TensorMap::getAttributes(Builder(function)));
   return success();
 }

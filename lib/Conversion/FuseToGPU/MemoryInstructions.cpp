@@ -6,6 +6,7 @@
 
 #include "MemoryInstructions.h"
 
+#include "InlinePtx.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -13,89 +14,18 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-static bool isShared(Address address) {
-  auto type = cast<LLVM::LLVMPointerType>(address.pointer.getType());
-  return type.getAddressSpace() == NVVM::NVVMMemorySpace::Shared;
-}
-
-namespace {
-/// The operands of one inline instruction, numbered as they are added.
-class InlinePtx {
-public:
-  explicit InlinePtx(ThreadBuilder &builder) : builder(builder) {}
-
-  /// Results come before all inputs.
-  std::string addResult(Type type) {
-    results.push_back(type.isInteger(8) ? builder.getI16Type() : type);
-    return add("=" + getConstraint(results.back()));
-  }
-  std::string addInput(Value value) {
-    inputs.push_back(widen(value));
-    return add(getConstraint(inputs.back().getType()));
-  }
-  /// Gives a result the value that it keeps if the instruction does not run.
-  void tie(size_t result, Value value) {
-    inputs.push_back(widen(value));
-    add(std::to_string(result));
-  }
-  std::string addAddress(Address address) {
-    Value operand = address.pointer;
-    if (isShared(address))
-      operand =
-          LLVM::PtrToIntOp::create(builder, builder.getI32Type(), operand);
-    return llvm::formatv("[{0}+{1}]", addInput(operand), address.bytes);
-  }
-
-  Slots build(StringRef text, bool touchesChangingMemory);
-
-private:
-  /// PTX has no registers of 8 bits.
-  Value widen(Value value) {
-    return value.getType().isInteger(8)
-               ? builder.resize(value, builder.getI16Type())
-               : value;
-  }
-  static std::string getConstraint(Type type) {
-    if (type.isInteger(1))
-      return "b";
-    if (type.isInteger(16))
-      return "h";
-    return type.isInteger(32) ? "r" : "l";
-  }
-  std::string add(std::string constraint) {
-    constraints.push_back(std::move(constraint));
-    return "$" + std::to_string(constraints.size() - 1);
-  }
-
-  ThreadBuilder &builder;
-  SmallVector<Type> results;
-  SmallVector<Value> inputs;
-  SmallVector<std::string> constraints;
-};
-} // namespace
-
-Slots InlinePtx::build(StringRef text, bool touchesChangingMemory) {
-  if (touchesChangingMemory)
-    constraints.push_back("~{memory}");
-  auto op = LLVM::InlineAsmOp::create(
-      builder, builder.joinTypes(results), inputs, text,
-      llvm::join(constraints, ","),
-      /*has_side_effects=*/touchesChangingMemory, /*is_align_stack=*/false,
-      LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
-  return results.empty() ? Slots() : builder.splitResults(op.getRes());
-}
-
 /// Such as "global.nc.v4.b32".
 static std::string getQualifiers(Address address, bool readOnly, size_t count,
                                  Type word) {
   return llvm::formatv(
-      "{0}{1}{2}.b{3}", isShared(address) ? "shared" : "global",
+      "{0}{1}{2}.b{3}", address.isShared() ? "shared" : "global",
       readOnly ? ".nc" : "", count > 1 ? ".v" + std::to_string(count) : "",
       word.getIntOrFloatBitWidth());
 }
 
-static std::string formatRegisters(ArrayRef<std::string> names) {
-  return names.size() == 1 ? names[0] : "{" + llvm::join(names, ", ") + "}";
+bool Address::isShared() const {
+  auto type = cast<LLVM::LLVMPointerType>(pointer.getType());
+  return type.getAddressSpace() == NVVM::NVVMMemorySpace::Shared;
 }
 
 Value Address::build(ThreadBuilder &builder) const {
@@ -166,4 +96,13 @@ Slots fuse::loadMatrices(ThreadBuilder &builder, Address row, int64_t count,
       transposed ? NVVM::MMALayout::col : NVVM::MMALayout::row,
       builder.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
       NVVM::LdStMatrixEltType::B16));
+}
+
+void fuse::storeMatrices(ThreadBuilder &builder, Address row, ValueRange words,
+                         bool transposed) {
+  NVVM::StMatrixOp::create(builder, row.build(builder), words,
+                           transposed ? NVVM::MMALayout::col
+                                      : NVVM::MMALayout::row,
+                           builder.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+                           NVVM::LdStMatrixEltType::B16);
 }

@@ -19,6 +19,7 @@ struct Address {
   int64_t bytes = 0;
 
   Address operator+(int64_t more) const { return {pointer, bytes + more}; }
+  bool isShared() const;
   Value build(ThreadBuilder &builder) const;
 };
 
@@ -33,6 +34,10 @@ void storeElements(ThreadBuilder &builder, Address address, ValueRange elements,
 
 /// `ldmatrix` of one, two or four matrices: a word of each.
 Slots loadMatrices(ThreadBuilder &builder, Address row, int64_t count,
+                   bool transposed);
+
+/// `stmatrix`, the inverse.
+void storeMatrices(ThreadBuilder &builder, Address row, ValueRange words,
                    bool transposed);
 
 } // namespace mlir::fuse

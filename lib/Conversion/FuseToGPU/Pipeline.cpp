@@ -17,7 +17,7 @@ void fuse::buildDeviceLoweringPipeline(OpPassManager &passes,
   kernels.addPass(createExpandCastsPass({.chip = options.chip}));
   kernels.addPass(createAllocateSharedMemoryPass({.chip = options.chip}));
   kernels.addPass(createPlaceBarriersPass());
-  passes.addPass(createConvertFuseToGPUPass());
+  passes.addPass(createConvertFuseToGPUPass({.chip = options.chip}));
 
   OpPassManager &modules = passes.nest<gpu::GPUModuleOp>();
   modules.addPass(createLowerArithmeticPass(

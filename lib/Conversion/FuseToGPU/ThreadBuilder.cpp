@@ -17,7 +17,7 @@ Slots ThreadBuilder::branch(Value condition, ValueRange otherwise,
   auto op = scf::IfOp::create(*this, otherwise.getTypes(), condition,
                               /*addThenBlock=*/true,
                               /*addElseBlock=*/!otherwise.empty());
-  ThreadBuilder inner(getLoc(), *this, numWarps);
+  ThreadBuilder inner(getLoc(), *this, numWarps, firstWarp, kernelWarps);
   inner.setInsertionPointToStart(op.thenBlock());
   scf::YieldOp::create(inner, body(inner));
   if (!otherwise.empty()) {
@@ -121,11 +121,23 @@ Value ThreadBuilder::materialize(Index index, Type type) {
 //===----------------------------------------------------------------------===//
 
 Value ThreadBuilder::getThreadId() {
-  if (!threadId)
-    threadId = NVVM::ThreadIdXOp::create(
-        *this, getI32Type(),
-        getAttr<LLVM::ConstantRangeAttr>(32, 0, numWarps * kLanesPerWarp));
+  if (threadId)
+    return threadId;
+  threadId = NVVM::ThreadIdXOp::create(
+      *this, getI32Type(),
+      getAttr<LLVM::ConstantRangeAttr>(32, 0, kernelWarps * kLanesPerWarp));
+  threadId = materialize({threadId, -firstWarp * kLanesPerWarp}, getI32Type());
+  // This changes nothing, but tells LLVM that the high bits are 0.
+  if (kernelWarps > numWarps)
+    threadId = binary<arith::AndIOp>(
+        threadId, i32(llvm::PowerOf2Ceil(numWarps * kLanesPerWarp) - 1));
   return threadId;
+}
+
+Value ThreadBuilder::getWarpId() {
+  return shuffle(getThreadDigit(kLanesPerWarp, numWarps), NVVM::ShflKind::idx,
+                 i32(0))
+      .front();
 }
 
 Value ThreadBuilder::getThreadDigit(int64_t weight, int64_t size) {

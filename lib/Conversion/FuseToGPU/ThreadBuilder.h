@@ -32,8 +32,10 @@ struct Index {
 /// Give a nested region a builder of its own.
 class ThreadBuilder : public ImplicitLocOpBuilder {
 public:
-  ThreadBuilder(Location loc, const OpBuilder &builder, int64_t numWarps)
-      : ImplicitLocOpBuilder(loc, builder), numWarps(numWarps) {}
+  ThreadBuilder(Location loc, const OpBuilder &builder, int64_t numWarps,
+                int64_t firstWarp = 0, int64_t kernelWarps = 0)
+      : ImplicitLocOpBuilder(loc, builder), numWarps(numWarps),
+        firstWarp(firstWarp), kernelWarps(std::max(kernelWarps, numWarps)) {}
 
   /// Builds `if (condition) body() else otherwise`, and returns the results.
   /// A null condition is true.
@@ -74,6 +76,9 @@ public:
 
   /// The thread's number within its scope.
   Value getThreadId();
+
+  /// Its warp's, in a form that ptxas knows to be the same in all lanes.
+  Value getWarpId();
 
   /// `thread / weight % size`.
   Value getThreadDigit(int64_t weight, int64_t size);
@@ -116,7 +121,10 @@ private:
   Value toStorage(Value element);
   Value fromStorage(Value stored, Type elementType);
 
+  /// The scope's warps, and where they lie among the kernel's.
   int64_t numWarps;
+  int64_t firstWarp;
+  int64_t kernelWarps;
   Value threadId;
   DenseMap<Attribute, Value> constants;
   DenseMap<std::tuple<TypeID, Value, Value>, Value> built;

@@ -8,6 +8,8 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::fuse;
 
@@ -29,17 +31,30 @@ static WalkResult findSteering(Operation *op) {
   return steers ? WalkResult::interrupt() : WalkResult::advance();
 }
 
-TileConverter::TileConverter(TileKernelOp kernel)
-    : numWarps(kernel.getWarps()),
+TileConverter::TileConverter(TileKernelOp kernel, WarpScopeOp scope,
+                             const Chip &chip,
+                             const DenseMap<Operation *, Value> &tensorMaps)
+    : chip(chip), tensorMaps(tensorMaps),
+      numWarps(scope ? scope.getWarps() : kernel.getWarps()),
+      firstWarp(scope ? scope.getFirstWarp() : 0),
+      kernelWarps(kernel.getWarps()),
       steeredByData(kernel.walk(findSteering).wasInterrupted()) {
   for (Value argument : kernel.getArguments())
     if (isa<MemRefType>(argument.getType()) && isNeverWritten(argument))
       readOnly.insert(argument);
   kernel.walk([&](Operation *op) { findWindows(op); });
+  kernel.walk([&](MBarrierArriveOp op) {
+    arrivalWeight = std::lcm(arrivalWeight, getLayoutWarps(op));
+  });
 
   addConversion([](Type type) { return type; });
   addConversion([this](RankedTensorType type, SmallVectorImpl<Type> &types) {
     types.append(getLayoutOfType(type).getNumSlots(), type.getElementType());
+    return success();
+  });
+  addConversion([this](AccumulatorType type, SmallVectorImpl<Type> &types) {
+    types.append(type.getLayout(numWarps).getNumSlots(),
+                 type.getTile().getElementType());
     return success();
   });
   addConversion([](MemRefType type, SmallVectorImpl<Type> &types) {

@@ -11,6 +11,7 @@
 #include "ThreadBuilder.h"
 #include "fuse-mlir/Analysis/WindowAlignment.h"
 #include "fuse-mlir/Dialect/TileOps.h"
+#include "fuse-mlir/Target/Chip.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 namespace mlir::fuse {
@@ -20,7 +21,16 @@ inline constexpr llvm::StringLiteral sharedMemoryName = "__fuse_shared";
 
 class TileConverter : public TypeConverter {
 public:
-  explicit TileConverter(TileKernelOp kernel);
+  /// For the ops of `scope`, or if that is null for those outside all scopes.
+  /// `tensorMaps` has the address of the map of each op that copies by TMA.
+  TileConverter(TileKernelOp kernel, WarpScopeOp scope, const Chip &chip,
+                const DenseMap<Operation *, Value> &tensorMaps);
+
+  const Chip &getChip() const { return chip; }
+  Value getTensorMap(Operation *op) const { return tensorMaps.at(op); }
+
+  /// How many of the hardware's arrivals at an mbarrier one of the dialect is.
+  int64_t getArrivalWeight() const { return arrivalWeight; }
 
   int64_t getNumWarps() const { return numWarps; }
   const Layout &getLayoutOfType(RankedTensorType type) const;
@@ -41,7 +51,7 @@ public:
   }
 
   ThreadBuilder getBuilder(Operation *op, OpBuilder &rewriter) const {
-    return {op->getLoc(), rewriter, numWarps};
+    return {op->getLoc(), rewriter, numWarps, firstWarp, kernelWarps};
   }
 
   // The rest fails, with an error at `op`, if elements would have to move
@@ -64,7 +74,12 @@ public:
 private:
   void findWindows(Operation *op);
 
+  const Chip &chip;
+  const DenseMap<Operation *, Value> &tensorMaps;
   int64_t numWarps;
+  int64_t firstWarp;
+  int64_t kernelWarps;
+  int64_t arrivalWeight = 1;
   bool steeredByData;
   DenseMap<OpOperand *, WindowAlignment> windows;
   DenseSet<Value> readOnly;
@@ -100,6 +115,8 @@ void populateAsyncCopyPatterns(const TileConverter &tiles,
                                RewritePatternSet &patterns);
 void populateBufferPatterns(const TileConverter &tiles,
                             RewritePatternSet &patterns);
+void populateBulkCopyPatterns(const TileConverter &tiles,
+                              RewritePatternSet &patterns);
 void populateCastPatterns(const TileConverter &tiles,
                           RewritePatternSet &patterns);
 void populateConstantPatterns(const TileConverter &tiles,
@@ -112,6 +129,8 @@ void populateReductionPatterns(const TileConverter &tiles,
                                RewritePatternSet &patterns);
 void populateShapePatterns(const TileConverter &tiles,
                            RewritePatternSet &patterns);
+void populateWarpgroupPatterns(const TileConverter &tiles,
+                               RewritePatternSet &patterns);
 
 } // namespace mlir::fuse
 

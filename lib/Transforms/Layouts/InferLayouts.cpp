@@ -3,7 +3,7 @@
 #include "fuse-mlir/Transforms/Layouts/Passes.h"
 
 #include "ApplyLayouts.h"
-#include "fuse-mlir/Dialect/KernelOps.h"
+#include "fuse-mlir/Dialect/TileOps.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace mlir::fuse {
@@ -25,8 +25,9 @@ static void remarkOnGreedyChoices(const LayoutGraph &graph,
                       << "; pin some layouts, or raise max-table-size";
 }
 
-static LogicalResult inferLayouts(TileKernelOp kernel, int64_t maxTableSize) {
-  FailureOr<LayoutGraph> graph = LayoutGraph::build(kernel, kernel.getWarps());
+static LogicalResult inferLayouts(Operation *scope, int64_t numWarps,
+                                  int64_t maxTableSize) {
+  FailureOr<LayoutGraph> graph = LayoutGraph::build(scope, numWarps);
   if (failed(graph))
     return failure();
   Solution solution =
@@ -47,8 +48,12 @@ struct InferLayouts final : fuse::impl::InferLayoutsPassBase<InferLayouts> {
 
   void runOnOperation() override {
     getOperation()->walk<WalkOrder::PreOrder>([&](TileKernelOp kernel) {
-      if (failed(inferLayouts(kernel, maxTableSize)))
+      if (failed(inferLayouts(kernel, kernel.getWarps(), maxTableSize)))
         signalPassFailure();
+      for (auto specialized : kernel.getOps<WarpSpecializeOp>())
+        for (auto scope : specialized.getOps<WarpScopeOp>())
+          if (failed(inferLayouts(scope, scope.getWarps(), maxTableSize)))
+            signalPassFailure();
       return WalkResult::skip();
     });
   }

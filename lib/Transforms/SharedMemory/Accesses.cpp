@@ -8,8 +8,22 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-bool fuse::isAsyncCopy(Operation *op) {
-  return isa<AsyncCopyOp, AsyncGatherOp>(op);
+Queue fuse::getQueue(Operation *op) {
+  if (isa<AsyncCopyOp, AsyncGatherOp>(op))
+    return Queue::Copies;
+  if (isa<WgmmaOp>(op))
+    return Queue::Products;
+  return isa<TmaStoreOp>(op) ? Queue::BulkStores : Queue::None;
+}
+
+Wait fuse::getWait(Operation *op) {
+  if (auto wait = dyn_cast<AsyncWaitOp>(op))
+    return {Queue::Copies, wait.getKeep() == 0};
+  if (auto wait = dyn_cast<WgmmaWaitOp>(op))
+    return {Queue::Products, wait.getKeep() == 0};
+  if (auto wait = dyn_cast<TmaWaitOp>(op))
+    return {Queue::BulkStores, wait.getKeep() == 0};
+  return isa<WgmmaResultOp>(op) ? Wait{Queue::Products, true} : Wait{};
 }
 
 SmallVector<Access, 2> fuse::getAccesses(Operation *op) {

@@ -14,13 +14,16 @@ namespace mlir::fuse {
 /// Up to this size a buffer's bytes matter less than a barrier does.
 inline constexpr int64_t smallBufferBytes = 2048;
 
+/// Which kind of wait ends an access that goes on after its op.
+enum class Queue : uint8_t { None, Copies, Products, BulkStores };
+
 struct Access {
   Operation *op;
   /// A kernel's argument, or the result of a `fuse.shared_alloc`.
   Value buffer;
   bool writes;
-  /// Of a copy, until a wait. Only barrier placement sets this.
-  bool isInFlight = false;
+  /// While the access is in flight. Only barrier placement sets this.
+  Queue queue = Queue::None;
 
   bool operator==(const Access &) const = default;
 };
@@ -29,8 +32,16 @@ struct Access {
 /// `fuse.inline` reads and writes each buffer whose address its body takes.
 SmallVector<Access, 2> getAccesses(Operation *op);
 
-/// Whether the accesses of `op` go on until a `fuse.async_wait`.
-bool isAsyncCopy(Operation *op);
+/// The queue that the accesses of `op` join.
+Queue getQueue(Operation *op);
+
+struct Wait {
+  Queue queue = Queue::None;
+  bool keepsNothing = false;
+};
+
+/// What `op` waits for.
+Wait getWait(Operation *op);
 
 /// Fails with an error unless each buffer in `kernel` is one of its arguments,
 /// an allocation, or an inline region's name for one of those.

@@ -43,6 +43,12 @@ struct Buffer {
   int64_t firstRead = INT64_MAX;
   int64_t offset = 0;
 
+  /// Scopes run side by side, whatever their numbers say.
+  bool coexistsWith(const Buffer &other) const {
+    auto ours = op->getParentOfType<WarpScopeOp>();
+    auto theirs = other.op->getParentOfType<WarpScopeOp>();
+    return life.overlaps(other.life) || (ours && theirs && ours != theirs);
+  }
   int64_t getEnd() const { return offset + bytes; }
 };
 
@@ -70,13 +76,14 @@ static Operation *getOutermostLoop(Operation *op, Operation *limit) {
   return outermost;
 }
 
-/// The wait for all copies that is sure to follow `copy`, or else the kernel's
-/// end.
-static Operation *findLanding(Operation *copy) {
-  Operation *op = copy;
+/// The wait for all of its queue that is sure to follow `start`, or else the
+/// kernel's end.
+static Operation *findLanding(Operation *start) {
+  Operation *op = start;
   while (op->getNextNode() || !isa<TileKernelOp>(op->getParentOp())) {
     op = op->getNextNode() ? op->getNextNode() : op->getParentOp();
-    if (auto wait = dyn_cast<AsyncWaitOp>(op); wait && wait.getKeep() == 0)
+    if (Wait wait = getWait(op);
+        wait.queue == getQueue(start) && wait.keepsNothing)
       break;
   }
   return op;
@@ -94,12 +101,18 @@ static SmallVector<Buffer> findLives(TileKernelOp kernel,
         continue;
       Buffer &buffer = entry->second;
       buffer.life.include(numbering.at(getOutermostLoop(op, buffer.op)));
-      if (isAsyncCopy(op)) {
-        // A copy that outlasts its trip keeps the bytes for all of the loop.
+      if (getQueue(op) != Queue::None) {
+        // An access that outlasts its trip keeps the bytes for all of the loop.
         Operation *landing = findLanding(op);
         buffer.life.include(numbering.at(landing));
         buffer.life.include(numbering.at(getOutermostLoop(op, landing)));
       }
+      // No barrier protects what mbarriers order from another buffer's use.
+      if (isa<MBarrierInitOp, TmaLoadOp>(op))
+        buffer.life.include(numbering.at(kernel));
+      if (auto scope = op->getParentOfType<WarpScopeOp>();
+          scope && !scope->isAncestor(buffer.op))
+        buffer.life.include(numbering.at(scope->getParentOp()));
       if (!access.writes)
         buffer.firstRead = std::min(buffer.firstRead, numbering.at(op).first);
     }
@@ -137,8 +150,8 @@ static int64_t place(MutableArrayRef<Buffer> buffers) {
   for (Buffer *buffer : bySize) {
     buffer->offset = 0;
     for (const Buffer *other : byOffset)
-      if (other->life.overlaps(buffer->life) &&
-          other->offset < buffer->getEnd() && buffer->offset < other->getEnd())
+      if (other->coexistsWith(*buffer) && other->offset < buffer->getEnd() &&
+          buffer->offset < other->getEnd())
         buffer->offset =
             llvm::alignTo(other->getEnd(), buffer->op.getStartAlignment());
     byOffset.insert(llvm::partition_point(byOffset,

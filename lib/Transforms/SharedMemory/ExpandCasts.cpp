@@ -85,7 +85,7 @@ struct ExpandCasts final : fuse::impl::ExpandCastsPassBase<ExpandCasts> {
                              .hasStoreMatrix =
                                  target->has(ChipFeature::StMatrix)};
     kernel.walk([&](LayoutCastOp op) {
-      if (Value result = expand(op, kernel.getWarps(), options)) {
+      if (Value result = expand(op, getLayoutWarps(op), options)) {
         op.replaceAllUsesWith(result);
         op.erase();
       }

@@ -200,7 +200,7 @@ struct ExpandReductions final
     SmallVector<MultiReduceOp> reductions;
     kernel.walk([&](MultiReduceOp op) { reductions.push_back(op); });
     for (MultiReduceOp op : reductions)
-      expandReduction(op, kernel.getWarps());
+      expandReduction(op, getLayoutWarps(op));
   }
 };
 } // namespace

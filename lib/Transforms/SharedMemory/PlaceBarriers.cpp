@@ -5,7 +5,7 @@
 // and then, since a barrier for a loop's back edge can make an earlier one
 // needless, to check for each new barrier whether the kernel is safe without.
 //
-// A barrier does nothing for a copy in flight. So a copy is checked against
+// A barrier does nothing for an access in flight. So that is checked against
 // earlier accesses where it starts, and later ones against it from each wait.
 //
 //===----------------------------------------------------------------------===//
@@ -45,8 +45,14 @@ static bool mayOverlap(Value a, Value b) {
 
 static bool accessesTile(Operation *op) {
   return !getAccesses(op).empty() &&
-         (isAsyncCopy(op) || llvm::any_of(op->getOperandTypes(), isTile) ||
+         (getQueue(op) != Queue::None ||
+          llvm::any_of(op->getOperandTypes(), isTile) ||
           llvm::any_of(op->getResultTypes(), isTile));
+}
+
+/// Its mbarrier orders a load, and nothing else touches what a store writes.
+static bool isBulkWrite(const Access &access) {
+  return access.writes && isa<TmaLoadOp, TmaStoreOp>(access.op);
 }
 
 namespace {
@@ -150,8 +156,8 @@ static bool areUnorderedWrites(const Access &a, const Access &b) {
 
 static bool conflict(const Access &a, const Access &b, Footprints &footprints) {
   return (a.writes || b.writes) && mayOverlap(a.buffer, b.buffer) &&
-         !areUnorderedWrites(a, b) && !stayWithinThreads(a, b) &&
-         !footprints.stayWithinThreads(a, b);
+         !isBulkWrite(a) && !isBulkWrite(b) && !areUnorderedWrites(a, b) &&
+         !stayWithinThreads(a, b) && !footprints.stayWithinThreads(a, b);
 }
 
 //===----------------------------------------------------------------------===//
@@ -162,7 +168,7 @@ static bool conflict(const Access &a, const Access &b, Footprints &footprints) {
 /// barrier may stand there. Control flow in an inline region may diverge,
 /// unless it works on tiles.
 static bool isConvergent(Operation *op) {
-  if (isa<InlineOp>(op))
+  if (isa<InlineOp, WarpSpecializeOp>(op))
     return true;
   if (!isa<scf::SCFDialect>(op->getDialect()))
     return false;
@@ -170,8 +176,8 @@ static bool isConvergent(Operation *op) {
     return true;
   return op
       ->walk([](Operation *nested) {
-        return accessesTile(nested) ||
-                       isa<AsyncWaitOp, BarrierOp, gpu::BarrierOp>(nested)
+        return accessesTile(nested) || getWait(nested).queue != Queue::None ||
+                       isa<BarrierOp, gpu::BarrierOp>(nested)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })
@@ -226,18 +232,20 @@ static Accesses getNestedAccesses(Operation *op) {
 }
 
 static void passBarrier(Accesses &pending) {
-  llvm::erase_if(pending,
-                 [](const Access &access) { return !access.isInFlight; });
+  llvm::erase_if(pending, [](const Access &access) {
+    return access.queue == Queue::None;
+  });
 }
 
-/// Any of the copies in flight may be among those that land.
-static void passWait(AsyncWaitOp wait, Accesses &pending) {
-  Accesses landed = pending;
-  for (Access &access : landed)
-    access.isInFlight = false;
-  if (wait.getKeep() == 0)
+/// Any access in the queue may be among those that end.
+static void passWait(Wait wait, Accesses &pending) {
+  Accesses ended = pending;
+  for (Access &access : ended)
+    if (access.queue == wait.queue)
+      access.queue = Queue::None;
+  if (wait.keepsNothing)
     pending.clear();
-  merge(pending, landed);
+  merge(pending, ended);
 }
 
 /// Sees to it that nothing pending before `op` conflicts with `accesses`.
@@ -245,7 +253,8 @@ void HazardWalk::guard(Operation *op, ArrayRef<Access> accesses,
                        Accesses &pending) {
   if (llvm::none_of(accesses, [&](const Access &access) {
         return llvm::any_of(pending, [&](const Access &earlier) {
-          return !earlier.isInFlight && conflict(earlier, access, footprints);
+          return earlier.queue == Queue::None &&
+                 conflict(earlier, access, footprints);
         });
       }))
     return;
@@ -268,19 +277,26 @@ void HazardWalk::visit(Operation *op, Accesses &pending) {
       passBarrier(pending);
     return;
   }
-  if (auto wait = dyn_cast<AsyncWaitOp>(op)) {
+  if (Wait wait = getWait(op); wait.queue != Queue::None) {
     passWait(wait, pending);
   } else if (op->getNumRegions() == 0 || !isConvergent(op)) {
     Accesses accesses = getNestedAccesses(op);
     guard(op, accesses, pending);
     for (Access &access : accesses)
-      access.isInFlight = isAsyncCopy(op);
+      access.queue = getQueue(op);
     merge(pending, accesses);
   } else if (auto region = dyn_cast<InlineOp>(op)) {
     // Accesses through a raw address may happen anywhere in the body.
     guard(op, getAccesses(op), pending);
     visit(region.getBody(), pending);
     merge(pending, getAccesses(op));
+  } else if (auto specialized = dyn_cast<WarpSpecializeOp>(op)) {
+    // A scope's barriers do not reach the other warps.
+    guard(op, getNestedAccesses(op), pending);
+    for (auto scope : specialized.getOps<WarpScopeOp>()) {
+      Accesses inside = pending;
+      visit(scope.getRegion(), inside);
+    }
   } else if (isa<LoopLikeOpInterface>(op)) {
     visitLoop(op, pending);
   } else {
@@ -331,7 +347,8 @@ static void placeBarriers(TileKernelOp kernel) {
   HazardWalk(footprints, &barriers, /*ignored=*/nullptr).run(kernel);
   // Straight-line code gets each barrier as late as can be, so needs them all.
   if (llvm::none_of(kernel.getBody()->getOperations(), [](Operation &op) {
-        return isa<scf::SCFDialect>(op.getDialect()) || isa<InlineOp>(op);
+        return isa<scf::SCFDialect>(op.getDialect()) ||
+               isa<InlineOp, WarpSpecializeOp>(op);
       }))
     return;
   // Those that run most often get the first chance to go.
@@ -341,6 +358,34 @@ static void placeBarriers(TileKernelOp kernel) {
   for (BarrierOp barrier : llvm::make_second_range(byDepth))
     if (HazardWalk(footprints, /*inserted=*/nullptr, barrier).run(kernel))
       barrier.erase();
+}
+
+/// Each thread fences its own writes to a buffer that TMA or wgmma accesses.
+static void placeProxyFences(TileKernelOp kernel) {
+  auto usesProxy = llvm::IsaPred<TmaLoadOp, TmaStoreOp, WgmmaOp>;
+  Accesses accesses = getNestedAccesses(kernel);
+  DenseSet<Value> watched;
+  for (const Access &access : accesses)
+    if (usesProxy(access.op) && access.buffer.getDefiningOp<SharedAllocOp>())
+      watched.insert(access.buffer);
+  auto fence = [](Operation *op) {
+    if (isa_and_present<ProxyFenceOp>(op->getNextNode()))
+      return;
+    OpBuilder builder(op->getBlock(), std::next(op->getIterator()));
+    ProxyFenceOp::create(builder, op->getLoc());
+  };
+  bool hasCopies = false;
+  for (const Access &access : accesses) {
+    if (!access.writes || usesProxy(access.op) ||
+        !watched.contains(access.buffer))
+      continue;
+    if (getQueue(access.op) == Queue::Copies)
+      hasCopies = true;
+    else
+      fence(access.op);
+  }
+  if (hasCopies)
+    kernel.walk([&](AsyncWaitOp wait) { fence(wait); });
 }
 
 static LogicalResult requireOffsets(TileKernelOp kernel) {
@@ -360,6 +405,7 @@ struct PlaceBarriers final : fuse::impl::PlaceBarriersPassBase<PlaceBarriers> {
     if (failed(requireLayouts(kernel)) || failed(requireKnownBuffers(kernel)) ||
         failed(requireOffsets(kernel)))
       return signalPassFailure();
+    placeProxyFences(kernel);
     placeBarriers(kernel);
   }
 };

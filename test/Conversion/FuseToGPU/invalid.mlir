@@ -38,3 +38,23 @@ fuse.tile_kernel @layouts_that_disagree() warps 4 {
   %b = fuse.transpose %a [1, 0]
       : tensor<64x64xi32, #fuse.tiled<wgmma>> to tensor<64x64xi32, #fuse.tiled<wgmma>>
 }
+
+// -----
+
+!side = tensor<256x256xf32, #fuse.tiled<mma_acc_4x1>>
+fuse.tile_kernel @product_too_long() warps 4 {
+  %a = arith.constant dense<1.0> : !side
+  // expected-error @below {{takes each thread 131072 instructions, past the limit of 16384}}
+  // expected-note @below {{loop over shorter slices of its K of 256}}
+  // expected-error @below {{failed to legalize}}
+  %d = fuse.dot %a, %a into %a : !side, !side, !side -> !side
+}
+
+// -----
+
+!m = memref<1xi64, #gpu.address_space<workgroup>>
+fuse.tile_kernel @mbarriers_on_ampere() warps 1 {
+  %m = fuse.shared_alloc : !m
+  // expected-error @below {{is not available on sm_80}}
+  fuse.mbarrier_init %m arrivals 1 : !m
+}

@@ -68,7 +68,7 @@ struct LayoutPort {
 };
 
 struct LayoutRule {
-  enum class Accepts : uint8_t { Anything, NoSplat, OnlyTiled };
+  enum class Accepts : uint8_t { Anything, NoSplat, OnlyTiled, OnlyProposed };
 
   /// The op works in a layout for the shape of `tile`.
   LayoutRule(Operation *op, Value tile)

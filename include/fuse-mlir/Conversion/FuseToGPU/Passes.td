@@ -14,9 +14,13 @@ def ConvertFuseToGPUPass : Pass<"convert-fuse-to-gpu", "::mlir::ModuleOp"> {
     A tile becomes one scalar for each of a thread's slots. Each kernel becomes
     a `gpu.module` with one `llvm.func` that requires its block size. For each
     buffer the function takes a pointer and those dynamic offsets, sizes and
-    strides that it uses. Each launch becomes a `gpu.launch_func`, which is
-    skipped if the grid is empty.
+    strides that it uses, and last a tensor map for each box that TMA copies.
+    Each launch becomes a `gpu.launch_func`, which is skipped if the grid is
+    empty.
   }];
+  let options = [
+    Option<"chip", "chip", "std::string", [{"sm_80"}], "The GPU to compile for">
+  ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
     "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect",

@@ -1,0 +1,44 @@
+//===- WarpScopes.cpp - From warp scopes to branches ----------------------===//
+
+#include "WarpScopes.h"
+
+#include "ThreadBuilder.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+static void setRegisters(WarpScopeOp scope, int64_t initial) {
+  int64_t wanted = scope.getRegisters().value_or(initial);
+  if (wanted == initial)
+    return;
+  OpBuilder builder = OpBuilder::atBlockBegin(scope.getBody());
+  NVVM::SetMaxRegisterOp::create(builder, scope.getLoc(), wanted,
+                                 wanted < initial
+                                     ? NVVM::SetMaxRegisterAction::decrease
+                                     : NVVM::SetMaxRegisterAction::increase);
+}
+
+void fuse::branchOnWarps(WarpSpecializeOp op) {
+  ThreadBuilder outside(op.getLoc(), OpBuilder(op), getLayoutWarps(op));
+  Value warp = outside.getWarpId();
+  Operation *place = op;
+  for (auto scope : op.getOps<WarpScopeOp>()) {
+    setRegisters(scope, op.getInitialRegisters());
+    Operation *end = place;
+    if (scope->getNextNode()) {
+      ImplicitLocOpBuilder builder(scope.getLoc(), place);
+      Value isOurs = arith::CmpIOp::create(
+          builder, arith::CmpIPredicate::ult, warp,
+          arith::ConstantIntOp::create(
+              builder, scope.getFirstWarp() + scope.getWarps(), /*width=*/32));
+      auto branch = scf::IfOp::create(builder, isOurs, /*withElseRegion=*/true);
+      end = branch.thenYield();
+      place = branch.elseYield();
+    }
+    end->getBlock()->getOperations().splice(end->getIterator(),
+                                            scope.getBody()->getOperations());
+  }
+  op.erase();
+}
