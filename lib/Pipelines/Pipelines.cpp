@@ -16,7 +16,7 @@ using namespace mlir::fuse;
 void fuse::buildTileStage(OpPassManager &passes,
                           const PipelineOptions &options) {
   passes.addPass(createFormKernelsPass());
-  passes.addPass(createInferRefLayoutPass({.remarks = options.remarks}));
+  passes.addPass(createInferRefLayoutPass());
   passes.addPass(createSchedulePass({.chip = options.chip,
                                      .allowTf32 = options.allowTf32,
                                      .matmulTile = {}}));
