@@ -90,7 +90,7 @@ getKey(const TraceNode::Action &action) {
                      word(guarded->op->getAttrDictionary()
                               .getAsOpaquePointer())};
   if (const auto *access = std::get_if<traced::Access>(&action))
-    return Key{access->buffer, word(access->run)};
+    return Key{access->buffer, word(access->run), uintptr_t(access->repeat)};
   if (const auto *result = std::get_if<traced::Result>(&action))
     return Key{result->index};
   if (const auto *scalar = std::get_if<traced::Scalar>(&action))

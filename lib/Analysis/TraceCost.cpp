@@ -58,9 +58,10 @@ static double countVectors(const Trace &trace, const TraceAxis &axis) {
   return std::max(trace.getModel().estimate(axis.vectors), 1.0);
 }
 
-/// The elements that one instruction of an access moves.
+/// The points that one instruction of an access serves.
 static int64_t getPieceLength(const traced::Access &access) {
-  return std::min(access.alignment,
+  return access.repeat *
+         std::min(access.alignment,
                   bufferAlignment / getStorageBytes(access.element));
 }
 

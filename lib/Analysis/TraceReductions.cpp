@@ -54,17 +54,41 @@ static Type getAccumulatorType(Kind kind, Type element) {
              : element;
 }
 
+/// Stores one chunk's sums, and returns the total of all chunks'.
+TraceNode *Tracer::splitProduct(TraceNode *partial) {
+  Type type = partial->getType();
+  unsigned scratch = model.getBuffers().size();
+  trace.scratchTypes = {type};
+  const TraceAxis &chunks = trace.getAxis(
+      TraceAxis::Role::Serial, 2, algebra.constant(trace.walk.productChunks));
+  auto getAddress = [&](IndexExpr chunk) {
+    const TraceAxis &rows = trace.getOuterAxis();
+    const TraceAxis &columns = trace.getInnerAxis();
+    return algebra.linearize(
+        {chunk, trace.batch, rows.position, columns.position},
+        {chunks.extent, trace.assume(trace.walk.batchExtent), rows.extent,
+         columns.extent});
+  };
+  partialStores = {
+      access(scratch, type, getAddress(trace.chunk), nullptr, partial)};
+  return trace.add(traced::Reduce{&chunks, Kind::ADD, nullptr}, type,
+                   {access(scratch, type, getAddress(chunks.position), nullptr),
+                    trace.constant(getIdentity(Kind::ADD, type))});
+}
+
 /// Stands a Given in for the reduction at `site`, and adds `init` to a sum.
 TraceNode *Tracer::give(ReductionSite &site, TraceNode *init) {
   Type type = init->getType();
   VariableSet variables = site.node->variables;
   site.node = trace.add(traced::Given{site.step}, type, {});
   site.node->variables = variables;
+  TraceNode *result =
+      trace.walk.productChunks ? splitProduct(site.node) : site.node;
   if (site.kind != Kind::ADD || site.init->isZero())
-    return site.node;
+    return result;
   return isa<FloatType>(type)
-             ? trace.apply<arith::AddFOp>(type, {site.node, init})
-             : trace.apply<arith::AddIOp>(type, {site.node, init});
+             ? trace.apply<arith::AddFOp>(type, {result, init})
+             : trace.apply<arith::AddIOp>(type, {result, init});
 }
 
 TraceNode *Tracer::reduceByKind(ReductionSite site) {
@@ -107,7 +131,7 @@ void Tracer::selectPhase() {
   if (phase == Phase::Whole)
     return;
   llvm::erase_if(trace.effects, [&](TraceNode *effect) {
-    return (trace.getTiledAxis(*effect) != nullptr) !=
+    return (!trace.walk.productChunks && trace.getTiledAxis(*effect)) !=
            (phase == Phase::Partial);
   });
   if (phase == Phase::Partial)

@@ -26,7 +26,9 @@ Trace::Trace(KernelModel &model, const Walk &walk)
     assumptions.equate(algebra.atom(size),
                        model.getQuotient(size, factor) * factor);
   // Tags that no axis uses.
-  chunk = algebra.coordinate(~0U, algebra.constant(maxChunks));
+  chunk = algebra.coordinate(
+      ~0U,
+      algebra.constant(walk.productChunks ? walk.productChunks : maxChunks));
   chunkCount = algebra.coordinate(~1U, algebra.constant(maxChunks + 1));
   batch = walk.batchExtent ? algebra.coordinate(~2U, assume(walk.batchExtent))
                            : algebra.constant(0);
@@ -93,7 +95,7 @@ void Tracer::traceRoot(const Root &root) {
 
   // What every chunk of the grid could write is left to the first.
   TraceNode *isWriter = nullptr;
-  if (trace.walk.sweep == Sweep::Grid &&
+  if (trace.walk.sweep == Sweep::Grid && !trace.walk.batchExtent &&
       getExtent(block, root.inner).ceilDiv(trace.walk.innerWidth).is(1) &&
       llvm::any_of(trace.walk.roots,
                    [](const Root &other) { return !other.inner.empty(); }))
@@ -377,28 +379,34 @@ TraceNode *Tracer::access(FuseArg arg, const IndexList &coordinates,
 
 TraceNode *Tracer::access(unsigned buffer, Type element, IndexExpr address,
                           TraceNode *condition, TraceNode *stored) {
+  VariableSet variables = trace.getVariables(address);
+  if (stored)
+    variables |= stored->variables;
+  TraceNode *mask = trace.getMask(variables, condition);
+
   traced::Access access{buffer, element, address, nullptr, 1};
   IndexExpr start = address;
   for (const TraceAxis &axis : trace.getAxes()) {
-    if (axis.width == 1 || access.run ||
-        trace.getVariables(address - axis.lane).hasLane(axis))
-      continue;
-    access.run = &axis;
-    start = address - axis.lane;
-    IndexExpr fromBase = start;
-    if (buffer < model.getBuffers().size())
-      fromBase = start + trace.assume(model.getBuffers()[buffer].offset);
-    access.alignment = axis.width;
-    while (!fromBase.isMultipleOf(access.alignment))
-      access.alignment /= 2;
+    bool mayRepeat = !stored && mask && !mask->variables.hasLane(axis);
+    for (int64_t repeat = 1;
+         repeat < axis.width && !access.run && (repeat == 1 || mayRepeat);
+         repeat *= 2) {
+      IndexExpr first = address - axis.lane.floorDiv(repeat);
+      if (trace.getVariables(first).hasLane(axis))
+        continue;
+      access = {buffer, element, address, &axis, axis.width / repeat, repeat};
+      start = first;
+    }
   }
+  IndexExpr fromBase = start;
+  if (buffer < model.getBuffers().size())
+    fromBase = start + trace.assume(model.getBuffers()[buffer].offset);
+  while (!fromBase.isMultipleOf(access.alignment))
+    access.alignment /= 2;
 
-  VariableSet variables = trace.getVariables(address);
   Nodes operands = {trace.lower(start)};
-  if (stored) {
+  if (stored)
     operands.push_back(stored);
-    variables |= stored->variables;
-  }
   return trace.add(access, stored ? TypeRange() : TypeRange(element), operands,
-                   trace.getMask(variables, condition));
+                   mask);
 }

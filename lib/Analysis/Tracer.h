@@ -76,6 +76,7 @@ private:
                              IndexList &point, TraceNode *condition,
                              bool isAssociative);
   TraceNode *reduceByKind(ReductionSite site);
+  TraceNode *splitProduct(TraceNode *partial);
   TraceNode *give(ReductionSite &site, TraceNode *init);
   TraceNode *fold(const TraceAxis &axis, Block &combiner, const Nodes &elements,
                   const Nodes &inits, TraceNode *condition);

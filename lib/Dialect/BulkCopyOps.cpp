@@ -6,6 +6,7 @@
 
 #include "Windows.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 
@@ -51,13 +52,27 @@ LogicalResult MBarrierWaitOp::verify() { return verifyMBarrier(*this); }
 // TMA
 //===----------------------------------------------------------------------===//
 
+BlockArgument fuse::getKernelArgument(Value value) {
+  if (auto cast = value.getDefiningOp<arith::IndexCastOp>();
+      cast && cast.getType().isIndex())
+    value = cast.getIn();
+  auto argument = dyn_cast<BlockArgument>(value);
+  return argument && isa<TileKernelOp>(argument.getOwner()->getParentOp())
+             ? argument
+             : nullptr;
+}
+
 /// Dynamic strides are left to the launch.
 static LogicalResult verifyMapped(Operation *op, Value global,
                                   ValueRange offsets) {
-  auto argument = dyn_cast<BlockArgument>(global);
-  if (!argument || !isa<TileKernelOp>(argument.getOwner()->getParentOp()))
+  auto view = global.getDefiningOp<memref::ReinterpretCastOp>();
+  if (!getKernelArgument(view ? view.getSource() : global))
     return op->emitOpError(
         "needs an argument of the kernel on its global side");
+  if (view && !llvm::all_of(view->getOperands(), getKernelArgument))
+    return op->emitOpError(
+        "needs a view that the launch can make; its offset, sizes and "
+        "strides must be static, or arguments of the kernel");
   auto type = cast<MemRefType>(global.getType());
   if (type.getRank() > maxMapRank)
     return op->emitOpError("takes buffers up to rank ")
@@ -101,15 +116,23 @@ static LogicalResult verifyBulkCopy(Operation *op, ArrayRef<int64_t> shape,
 /// TMA's view of global memory is not coherent with that of the threads.
 static LogicalResult verifyAlone(Operation *op, Value global,
                                  function_ref<bool(Operation *)> isHarmless) {
-  auto other = llvm::find_if_not(global.getUsers(), [&](Operation *user) {
+  if (auto view = global.getDefiningOp<memref::ReinterpretCastOp>())
+    global = view.getSource();
+  SmallVector<Operation *> users;
+  for (Operation *user : global.getUsers())
+    if (isa<memref::ReinterpretCastOp>(user))
+      llvm::append_range(users, user->getUsers());
+    else
+      users.push_back(user);
+  auto *other = llvm::find_if_not(users, [&](Operation *user) {
     return isa<memref::DimOp, memref::ExtractStridedMetadataOp>(user) ||
            isHarmless(user);
   });
-  if (other == global.user_end())
+  if (other == users.end())
     return success();
   InFlightDiagnostic error =
       op->emitOpError("cannot be ordered with another access to its buffer");
-  error.attachNote(other->getLoc()) << "that is here";
+  error.attachNote((*other)->getLoc()) << "that is here";
   return error;
 }
 

@@ -3,6 +3,7 @@
 #include "fuse-mlir/Dialect/TileOps.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -20,6 +21,10 @@ bool fuse::isSharedBuffer(MemRefType type) {
 }
 
 Value fuse::getOriginalBuffer(Value buffer) {
+  if (auto view = buffer.getDefiningOp<memref::ReinterpretCastOp>();
+      view &&
+      llvm::all_of(view->getUsers(), llvm::IsaPred<TmaLoadOp, TmaStoreOp>))
+    return getOriginalBuffer(view.getSource());
   auto argument = dyn_cast<BlockArgument>(buffer);
   auto region =
       argument

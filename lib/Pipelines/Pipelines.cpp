@@ -19,6 +19,7 @@ void fuse::buildTileStage(OpPassManager &passes,
   passes.addPass(createInferRefLayoutPass());
   passes.addPass(createSchedulePass({.chip = options.chip,
                                      .allowTf32 = options.allowTf32,
+                                     .fastMath = options.fastMath,
                                      .matmulTile = {}}));
 }
 

@@ -7,29 +7,40 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ProductEmitter.h"
+#include "KeyLoop.h"
 
 #include "fuse-mlir/Analysis/Softmax.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/Matchers.h"
 
+#include <numbers>
+
 using namespace mlir;
 using namespace mlir::fuse;
 using Kind = vector::CombiningKind;
 
-namespace mlir::fuse {
+static constexpr double infinity = std::numeric_limits<double>::infinity();
+
+namespace {
 class AttentionEmitter {
 public:
   explicit AttentionEmitter(ProductEmitter &product);
-  ProductEmitter::Results emit();
+  void emit();
 
 private:
+  TileEmitter openWeights() {
+    return {product.shell,
+            *plane.trace,
+            plane.tiling,
+            {tile.batch, tile.outer, nullptr},
+            builder.mark()};
+  }
   /// How many steps have a key that some row sees, and how many have only keys
   /// that all rows see.
   std::pair<Value, Value> countSteps();
   /// The state is the sums, the maximum and the total of the exponentials.
-  SmallVector<Value> emitStep(Value step, Pipeline::Take take, ValueRange state,
-                              bool isClear);
+  SmallVector<Value> emitStep(TileEmitter &weights, KeyLoop::Weigh weigh,
+                              ValueRange state);
   ProductEmitter::Results finish(ValueRange state, Value hasKeys);
 
   Value real(double value) {
@@ -45,15 +56,12 @@ private:
   const TraceAxis &keys;
   Softmax softmax;
   std::optional<KeyLimit> limit;
-  TileEmitter weights;
-  Value queries;
+  Placement tile;
 };
-} // namespace mlir::fuse
+} // namespace
 
-static constexpr double infinity = std::numeric_limits<double>::infinity();
-
-ProductEmitter::Results ProductEmitter::emitAttention() {
-  return AttentionEmitter(*this).emit();
+void fuse::emitAttention(ProductEmitter &product) {
+  AttentionEmitter(product).emit();
 }
 
 AttentionEmitter::AttentionEmitter(ProductEmitter &product)
@@ -61,9 +69,7 @@ AttentionEmitter::AttentionEmitter(ProductEmitter &product)
       f32(builder.getF32Type()), plane(plan.factors[Lhs]),
       keys(plane.getColumns()), softmax(*matchSoftmax(*plane.trace)),
       limit(findKeyLimit(*plane.trace, softmax)),
-      weights(product.shell, *plane.trace, plane.tiling,
-              {product.placement.batch, product.placement.outer, nullptr},
-              builder.mark()) {}
+      tile(product.place(product.shell.getBlockId())) {}
 
 Value AttentionEmitter::isMinusInfinity(Value value) {
   return builder.apply<arith::CmpFOp>(
@@ -74,6 +80,7 @@ Value AttentionEmitter::isMinusInfinity(Value value) {
 }
 
 std::pair<Value, Value> AttentionEmitter::countSteps() {
+  TileEmitter weights = openWeights();
   int64_t vectors = plane.tiling[keys].vectors;
   Value seen = weights.evaluate(keys.vectors.ceilDiv(vectors));
   Value clear = weights.evaluate(keys.extent.floorDiv(plan.tile.depth));
@@ -90,7 +97,7 @@ std::pair<Value, Value> AttentionEmitter::countSteps() {
   Value atFirstRow = builder.createOrFold<arith::AddIOp>(
       widen(weights.evaluate(limit->rest)),
       builder.createOrFold<arith::MulIOp>(
-          widen(product.placement.outer),
+          widen(tile.outer),
           builder.constant(i64, limit->perRow * plan.tile.rows)));
   // The steps, of at most `most`, in which the excess plus `offset` is
   // negative.
@@ -116,24 +123,36 @@ std::pair<Value, Value> AttentionEmitter::countSteps() {
   return {seen, countBelow(greatest, clear)};
 }
 
-SmallVector<Value> AttentionEmitter::emitStep(Value step, Pipeline::Take take,
-                                              ValueRange state, bool isClear) {
-  Value products =
-      product.multiply(*plan.kernel.scores, queries, take(0),
-                       product.getZeros(plan.tile.rows, plan.tile.depth, f32));
-  weights.enter(keys, step, &*builder.getInsertionPoint());
-  weights.defineMatrix(softmax.product, products);
-  if (isClear)
-    weights.define(keys.inBounds, builder.getBoolAttr(true));
-  if (isClear && limit)
-    weights.define(limit->comparison, builder.getBoolAttr(limit->visibleValue));
+/// `scores` as a tile times a positive number, which may be 1.
+static std::pair<Value, double> splitScale(Value scores) {
+  auto scaled = scores.getDefiningOp<arith::MulFOp>();
+  auto splat = scaled ? scaled.getRhs().getDefiningOp<SplatOp>() : nullptr;
+  FloatAttr scale;
+  if (splat && matchPattern(splat.getValue(), m_Constant(&scale)) &&
+      scale.getType().isF32() && scale.getValue().isNormal() &&
+      !scale.getValue().isNegative())
+    return {scaled.getLhs(), scale.getValueAsDouble()};
+  return {scores, 1};
+}
 
+SmallVector<Value> AttentionEmitter::emitStep(TileEmitter &weights,
+                                              KeyLoop::Weigh weigh,
+                                              ValueRange state) {
   Type type = softmax.score->getType();
   Value scores = weights.evaluateMatrix(softmax.score, keys.inBounds,
                                         builder.getFloatAttr(type, -infinity));
+  // With contraction, the scale and the shift are one FMA before an `ex2`.
+  auto [unscaled, scale] =
+      plan.isFastMath ? splitScale(scores) : std::pair(scores, 1.0);
+  auto times = [&](Value value, double factor) {
+    return factor == 1
+               ? value
+               : builder.apply<arith::MulFOp>(f32, {value, real(factor)});
+  };
   Kind kind = softmax.maximum.kind;
   Value maximum = builder.combine(
-      kind, state[1], builder.reduce(kind, builder.convert(scores, f32), 1));
+      kind, state[1],
+      times(builder.reduce(kind, builder.convert(unscaled, f32), 1), scale));
   // A row that has seen no key yet has weights of 0 rather than NaN.
   Value shift = builder.select(isMinusInfinity(maximum), real(0), maximum);
   Value decay = builder.apply<math::ExpOp>(
@@ -141,6 +160,13 @@ SmallVector<Value> AttentionEmitter::emitStep(Value step, Pipeline::Take take,
 
   weights.defineMatrix(softmax.score, scores);
   weights.defineMatrix(softmax.shift, builder.convert(shift, type));
+  if (unscaled != scores) {
+    Value power = builder.apply<math::FmaOp>(
+        f32, {unscaled, real(scale * std::numbers::log2e),
+              times(shift, -std::numbers::log2e)});
+    weights.defineMatrix(softmax.exponential,
+                         builder.apply<math::Exp2Op>(f32, power));
+  }
   Value exponentials =
       builder.convert(weights.evaluateMatrix(softmax.exponential), f32);
   Value total = builder.apply<arith::AddFOp>(
@@ -149,10 +175,8 @@ SmallVector<Value> AttentionEmitter::emitStep(Value step, Pipeline::Take take,
   TraceNode *factor = plane.trace->getFactor();
   Value weighted = weights.evaluateMatrix(
       factor, keys.inBounds, builder.getZeroAttr(factor->getType()));
-  weights.leave();
   Value sums = builder.apply<arith::MulFOp>(f32, {state[0], decay});
-  return {product.multiply(plan.kernel.result, weighted, take(1), sums),
-          maximum, total};
+  return {weigh(weighted, sums), maximum, total};
 }
 
 ProductEmitter::Results AttentionEmitter::finish(ValueRange state,
@@ -172,20 +196,13 @@ ProductEmitter::Results AttentionEmitter::finish(ValueRange state,
           total};
 }
 
-ProductEmitter::Results AttentionEmitter::emit() {
+void AttentionEmitter::emit() {
+  auto [seen, clear] = countSteps();
+  std::unique_ptr<KeyLoop> loop = KeyLoop::create(product, tile, seen);
+  TileEmitter weights = openWeights();
   if (softmax.sum)
     weights.define(softmax.sum,
                    builder.getFloatAttr(softmax.sum->getType(), 1));
-  Value zero = product.shell.getIndex(0);
-  FactorStream keyTiles = product.open(Keys, zero, nullptr, plan.stages);
-  FactorStream valueTiles =
-      product.open(Rhs, nullptr, product.placement.inner, plan.stages);
-  FactorStream queryTile =
-      product.open(Queries, product.placement.outer, nullptr, /*stages=*/0);
-  auto [seen, clear] = countSteps();
-  Pipeline pipeline(product.shell, builder, {&keyTiles, &valueTiles},
-                    plan.stages, seen);
-  queries = queryTile.take(zero, nullptr, queryTile.fetch(zero));
 
   TileShape column = {plan.tile.rows, 1};
   Value start = builder.convert(
@@ -201,14 +218,25 @@ ProductEmitter::Results AttentionEmitter::emit() {
     if (isClear ? matchPattern(clear, m_Zero())
                 : !limit && weights.isExact(keys))
       continue;
-    state = pipeline.runUntil(
-        isClear ? clear : seen, state,
-        [&](Value step, Pipeline::Take take, ValueRange carried) {
-          return emitStep(step, take, carried, isClear);
-        });
+    auto body = [&](Value step, Value products, KeyLoop::Weigh weigh,
+                    ValueRange carried) {
+      weights.enter(keys, step, &*builder.getInsertionPoint());
+      weights.defineMatrix(softmax.product, products);
+      if (isClear)
+        weights.define(keys.inBounds, builder.getBoolAttr(true));
+      if (isClear && limit)
+        weights.define(limit->comparison,
+                       builder.getBoolAttr(limit->visibleValue));
+      SmallVector<Value> next = emitStep(weights, weigh, carried);
+      weights.leave();
+      return next;
+    };
+    state = loop->runUntil(isClear ? clear : seen, state, body);
   }
-  pipeline.finish();
-  return finish(state, builder.createOrFold<arith::CmpIOp>(
-                           arith::CmpIPredicate::sgt,
-                           weights.evaluate(keys.extent), zero));
+  loop->finish();
+  Value hasKeys = builder.createOrFold<arith::CmpIOp>(
+      arith::CmpIPredicate::sgt, weights.evaluate(keys.extent),
+      product.shell.getIndex(0));
+  product.prepareEpilogue();
+  product.emitEpilogue(tile, finish(state, hasKeys));
 }

@@ -5,6 +5,8 @@ add_fuse_library(FuseSchedule
   Elementwise.cpp
   FactorStream.cpp
   KernelShell.cpp
+  KeyLoop.cpp
+  Matmul.cpp
   Notes.cpp
   ProductEmitter.cpp
   ProductPlan.cpp
@@ -15,6 +17,8 @@ add_fuse_library(FuseSchedule
   TileEmitter.cpp
   TileReductions.cpp
   TilePlan.cpp
+  TmaRing.cpp
+  TmaWindow.cpp
   Variants.cpp
   WalkChoice.cpp
 

@@ -36,6 +36,7 @@ private:
   Value test(const Condition &condition);
   Value countTiles(const Step &step, const TraceAxis &axis);
   Value countChunks(const Step &step);
+  Value countBlocks(const Step &step, Value chunks);
   SmallVector<Value> run(const Variant &variant, ValueRange outputs);
   SmallVector<Value> run(const Step &step, Value chunks, ValueRange inputs,
                          ValueRange outputs);
@@ -131,6 +132,8 @@ Value Dispatcher::countTiles(const Step &step, const TraceAxis &axis) {
 }
 
 Value Dispatcher::countChunks(const Step &step) {
+  if (step.product)
+    return constant(step.product->chunks);
   if (std::optional<int64_t> chunks = getStaticChunks(step))
     return constant(*chunks);
   Value chunks = constant(1);
@@ -147,17 +150,29 @@ Value Dispatcher::countChunks(const Step &step) {
   return builder.createOrFold<arith::MinSIOp>(chunks, wanted);
 }
 
+Value Dispatcher::countBlocks(const Step &step, Value chunks) {
+  const Trace &trace = *step.trace;
+  Value blocks = countTiles(step, trace.getOuterAxis());
+  if (trace.getWalk().phase != Phase::Combine)
+    blocks = builder.createOrFold<arith::MulIOp>(blocks, chunks);
+  if (!step.product)
+    return blocks;
+  for (Value factor : {countTiles(step, trace.getInnerAxis()),
+                       evaluate(trace.getWalk().batchExtent)})
+    blocks = builder.createOrFold<arith::MulIOp>(blocks, factor);
+  return step.product->isPersistent()
+             ? builder.createOrFold<arith::MinSIOp>(
+                   blocks, constant(chip.multiprocessors))
+             : blocks;
+}
+
 SmallVector<Value> Dispatcher::run(const Step &step, Value chunks,
                                    ValueRange inputs, ValueRange outputs) {
-  Value grid = countTiles(step, step.trace->getOuterAxis());
-  if (step.trace->getWalk().phase != Phase::Combine)
-    grid = builder.createOrFold<arith::MulIOp>(grid, chunks);
-  if (IndexExpr batch = step.trace->getWalk().batchExtent)
-    grid = builder.createOrFold<arith::MulIOp>(grid, evaluate(batch));
+  Value grid = countBlocks(step, chunks);
   SmallVector<Value> scalars = launch.getScalars();
-  for (const IndexAtom *symbol : step.parameters)
+  for (IndexExpr size : step.parameters)
     scalars.push_back(builder.createOrFold<arith::IndexCastOp>(
-        step.trace->getIndexType(), symbol ? getSymbol(symbol) : chunks));
+        step.trace->getIndexType(), size ? evaluate(size) : chunks));
   TileKernelOp kernel = step.kernel;
   auto started = LaunchOp::create(builder, kernel.getSymName(),
                                   ValueRange(grid), inputs, outputs, scalars);
@@ -170,8 +185,11 @@ SmallVector<Value> Dispatcher::run(const Variant &variant, ValueRange outputs) {
   if (variant.steps.size() == 1)
     return run(first, chunks, launch.getInputs(), outputs);
 
-  Value size = builder.createOrFold<arith::MulIOp>(
-      chunks, evaluate(first.trace->getOuterAxis().extent));
+  IndexExpr perChunk = first.trace->getOuterAxis().extent;
+  if (first.product)
+    perChunk = perChunk * first.trace->getInnerAxis().extent *
+               first.trace->getWalk().batchExtent;
+  Value size = builder.createOrFold<arith::MulIOp>(chunks, evaluate(perChunk));
   SmallVector<Value> written = outputs;
   for (Type element : first.trace->getScratchTypes()) {
     auto type = MemRefType::get(ShapedType::kDynamic, element);

@@ -2,7 +2,6 @@
 
 #include "FactorStream.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -23,8 +22,7 @@ FactorStream::FactorStream(KernelShell &shell, TileBuilder &builder,
     : shell(shell), builder(builder), plane(plane), depth(depth),
       looped(getLoopedAxis(plane)),
       emitter(shell, *plane.trace, plane.tiling, placement, builder.mark()),
-      shape{plane.getLength(plane.trace->getOuterAxis()),
-            plane.getLength(plane.trace->getInnerAxis())},
+      shape(plane.getTileShape()),
       copied(stages > 0 ? plane.getCopiedLoad() : nullptr) {
   if (!copied) {
     for (TraceNode *node : plane.trace->getLiveNodes())
@@ -32,15 +30,7 @@ FactorStream::FactorStream(KernelShell &shell, TileBuilder &builder,
         loads.push_back(node);
     return;
   }
-  constexpr int64_t widestSwizzle = 128;
-  constexpr int64_t swizzledRows = 8;
-  int64_t swizzle =
-      std::gcd(shape[1] * getStorageBytes(copied->getType()), widestSwizzle);
-  if (shape[0] % swizzledRows != 0)
-    swizzle = 0;
-  ring = SharedAllocOp::create(builder, {stages, shape[0], shape[1]},
-                               copied->getType(), "a factor of the product",
-                               swizzle > bufferAlignment ? swizzle : 0);
+  ring = builder.allocateRing(stages, shape, copied->getType());
 }
 
 Value FactorStream::countSteps() {
@@ -48,13 +38,17 @@ Value FactorStream::countSteps() {
 }
 
 void FactorStream::enter(Value step) {
+  constexpr auto noWrap = arith::IntegerOverflowFlags::nsw;
+  if (turn)
+    step = builder.createOrFold<arith::AddIOp>(
+        builder.createOrFold<arith::MulIOp>(step, turn->second, noWrap),
+        turn->first, noWrap);
   emitter.enter(looped, step, &*builder.getInsertionPoint());
 }
 
 SmallVector<Value> FactorStream::getWindow(Value stage) {
   Value zero = arith::ConstantIndexOp::create(builder, 0);
-  return {builder.createOrFold<arith::IndexCastUIOp>(zero.getType(), stage),
-          zero, zero};
+  return {builder.toIndex(stage), zero, zero};
 }
 
 void FactorStream::copy(Value step, Value exists, Value stage) {
@@ -85,8 +79,10 @@ void FactorStream::copy(Value step, Value exists, Value stage) {
       access.alignment * getStorageBytes(access.element));
 }
 
-SmallVector<Value> FactorStream::fetch(Value step) {
+SmallVector<Value> FactorStream::fetch(Value step, Value exists) {
   enter(step);
+  if (exists && emitter.isExact(looped))
+    emitter.define(looped.inBounds, exists);
   auto values = llvm::map_to_vector(
       loads, [&](TraceNode *load) { return emitter.evaluate(load); });
   emitter.leave();
@@ -109,11 +105,17 @@ Value FactorStream::take(Value step, Value stage, ValueRange fetched) {
                                   builder.getZeroAttr(factor->getType()));
     emitter.leave();
   }
-  if (!plane.isTransposed)
-    return tile;
-  return TransposeOp::create(
-      builder, RankedTensorType::get({shape[1], shape[0]}, factor->getType()),
-      tile, ArrayRef<int64_t>{1, 0});
+  // Any order of the depth will do if both factors have it. In this one, what a
+  // thread holds of a tensor core's operand is a whole vector.
+  if (int64_t run = plane.depthRun) {
+    constexpr int64_t threadsAlongDepth = 4;
+    int64_t packed = 4 / getStorageBytes(factor->getType());
+    tile =
+        builder.reshape(tile, {shape[0], shape[1] / (threadsAlongDepth * run),
+                               threadsAlongDepth, run / packed, packed});
+    tile = builder.reshape(builder.transpose(tile, {0, 1, 3, 2, 4}), shape);
+  }
+  return plane.isTransposed ? builder.transpose(tile, {1, 0}) : tile;
 }
 
 //===----------------------------------------------------------------------===//
@@ -128,39 +130,45 @@ Pipeline::Pipeline(KernelShell &shell, TileBuilder &builder,
       hasCopies(llvm::any_of(streams, std::mem_fn(&FactorStream::isCopied))) {
   for (int64_t step = 0; hasCopies && step < stages - 1; ++step)
     copy(shell.getIndex(step), shell.getIndex(step));
-  fetched = fetch(next);
+  fetched = fetch(next, exists(next));
+}
+
+Value Pipeline::exists(Value step) {
+  return builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, step,
+                                             steps);
 }
 
 void Pipeline::copy(Value step, Value stage) {
-  Value exists = builder.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt,
-                                                     step, steps);
   for (FactorStream *stream : streams)
     if (stream->isCopied())
-      stream->copy(step, exists, stage);
+      stream->copy(step, exists(step), stage);
   AsyncCommitOp::create(builder);
 }
 
-SmallVector<Value> Pipeline::fetch(Value step) {
+SmallVector<Value> Pipeline::fetch(Value step, Value exists) {
   SmallVector<Value> values;
   for (FactorStream *stream : streams)
-    values.append(stream->fetch(step));
+    values.append(stream->fetch(step, exists));
   return values;
 }
 
 SmallVector<Value> Pipeline::runUntil(Value end, ValueRange state, Body body) {
-  size_t count = state.size();
   SmallVector<Value> starts(state);
   starts.append(fetched);
-  Value one = shell.getIndex(1);
-  auto loop = scf::ForOp::create(
-      builder, std::exchange(next, end), end, one, starts,
-      [](OpBuilder &inner, Location loc, Value, ValueRange carried) {
-        scf::YieldOp::create(inner, loc, carried);
-      });
-  OpBuilder::InsertionGuard resume(builder);
-  Operation *yield = loop.getBody()->getTerminator();
-  builder.setInsertionPoint(yield);
-  Value step = loop.getInductionVar();
+  SmallVector<Value> results =
+      builder.loop(std::exchange(next, end), end, shell.getIndex(1), starts,
+                   [&](Value step, ValueRange carried) {
+                     return runStep(step, carried, body);
+                   });
+  fetched.assign(results.begin() + state.size(), results.end());
+  results.truncate(state.size());
+  return results;
+}
+
+/// `carried` is the body's state, and then what was fetched for this step.
+SmallVector<Value> Pipeline::runStep(Value step, ValueRange carried,
+                                     Body body) {
+  size_t count = carried.size() - fetched.size();
   auto advance = [&](int64_t by) -> Value {
     return arith::AddIOp::create(builder, step, shell.getIndex(by),
                                  arith::IntegerOverflowFlags::nsw);
@@ -179,22 +187,20 @@ SmallVector<Value> Pipeline::runUntil(Value end, ValueRange state, Body body) {
   // The last step fetches its own tile again, which needs no mask.
   Value following = advance(1);
   SmallVector<Value> later = fetch(arith::MinSIOp::create(
-      builder, following, arith::SubIOp::create(builder, steps, one)));
+      builder, following,
+      arith::SubIOp::create(builder, steps, shell.getIndex(1))));
 
   Value stage = getStage(step);
   auto take = [&](size_t index) {
-    ValueRange rest = loop.getRegionIterArgs().drop_front(count);
+    ValueRange rest = carried.drop_front(count);
     for (FactorStream *earlier : ArrayRef(streams).take_front(index))
       rest = rest.drop_front(earlier->getNumFetched());
     return streams[index]->take(
         step, stage, rest.take_front(streams[index]->getNumFetched()));
   };
-  SmallVector<Value> results =
-      body(step, take, loop.getRegionIterArgs().take_front(count));
+  SmallVector<Value> results = body(step, take, carried.take_front(count));
   results.append(later);
-  yield->setOperands(results);
-  fetched = loop.getResults().drop_front(count);
-  return loop.getResults().take_front(count);
+  return results;
 }
 
 void Pipeline::finish() {

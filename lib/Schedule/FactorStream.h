@@ -21,11 +21,13 @@ public:
                const TraceAxis &depth, Placement placement, int64_t stages);
 
   Value countSteps();
+  /// Makes step `i` mean tile `first + i * stride`.
+  void interleave(Value first, Value stride) { turn = {first, stride}; }
   bool isCopied() const { return copied; }
   /// Starts to copy the tile of `step`, if `exists`, to a stage of the ring.
   void copy(Value step, Value exists, Value stage);
-  /// Makes the loads of a factor that is not copied.
-  SmallVector<Value> fetch(Value step);
+  /// Makes the loads of a factor that is not copied. A null `exists` is true.
+  SmallVector<Value> fetch(Value step, Value exists = {});
   /// The matrix of `step`, with zeros past the depth's end.
   Value take(Value step, Value stage, ValueRange fetched);
   size_t getNumFetched() const { return loads.size(); }
@@ -43,6 +45,7 @@ private:
   TileShape shape;
   TraceNode *copied;
   Value ring;
+  std::optional<std::pair<Value, Value>> turn;
   SmallVector<TraceNode *> loads;
 };
 
@@ -64,8 +67,10 @@ public:
   void finish();
 
 private:
+  SmallVector<Value> runStep(Value step, ValueRange carried, Body body);
+  Value exists(Value step);
   void copy(Value step, Value stage);
-  SmallVector<Value> fetch(Value step);
+  SmallVector<Value> fetch(Value step, Value exists = {});
 
   KernelShell &shell;
   TileBuilder &builder;

@@ -42,13 +42,13 @@ Value KernelShell::getScalar(unsigned position) const {
                            step.trace->getScratchTypes().size() + position);
 }
 
-Value KernelShell::getParameter(const IndexAtom *symbol) {
-  if (!llvm::is_contained(step.parameters, symbol)) {
-    step.parameters.push_back(symbol);
+Value KernelShell::getParameter(IndexExpr size) {
+  if (!llvm::is_contained(step.parameters, size)) {
+    step.parameters.push_back(size);
     body->addArgument(step.trace->getIndexType(), step.kernel.getLoc());
   }
   return body->getArguments()
-      .end()[llvm::find(step.parameters, symbol) - step.parameters.end()];
+      .end()[llvm::find(step.parameters, size) - step.parameters.end()];
 }
 
 Value KernelShell::getIndex(int64_t value) {
@@ -68,7 +68,7 @@ Value KernelShell::getChunkCount() {
   std::optional<int64_t> chunks = getStaticChunks(step);
   return chunks && step.trace->getWalk().phase == Phase::Whole
              ? getIndex(*chunks)
-             : getParameter(nullptr);
+             : getParameter({});
 }
 
 void KernelShell::finish() {

@@ -18,7 +18,7 @@ public:
 
   Value getBuffer(unsigned position) const;
   Value getScalar(unsigned position) const;
-  Value getParameter(const IndexAtom *symbol);
+  Value getParameter(IndexExpr size);
 
   // These have the walk's index type, and may be used anywhere in the kernel.
   Value getIndex(int64_t value);

@@ -10,12 +10,17 @@ using namespace mlir;
 using namespace mlir::fuse;
 
 static std::string describeProduct(const ProductPlan &plan) {
+  if (plan.factors.empty())
+    return "the chunks of a matmul, added up";
   bool isAttention = plan.kernel.scores.has_value();
   return llvm::formatv(
-      "{0} by {1}, tile {2}x{3}x{4}, {5} stages, {6}-bit indices",
+      "{0} by {1}, tile {2}x{3}x{4}, {5} stages, {6}{7}-bit indices",
       isAttention ? "attention" : "matmul",
-      plan.usesTensorCores() ? "tensor cores" : "FMA", plan.tile.rows,
-      plan.tile.columns, plan.tile.depth, plan.stages,
+      plan.usesWarpgroups      ? "wgmma"
+      : plan.usesTensorCores() ? "mma.sync"
+                               : "FMA",
+      plan.tile.rows, plan.tile.columns, plan.tile.depth, plan.stages,
+      plan.chunks > 1 ? std::to_string(plan.chunks) + " chunks, " : "",
       plan.factors.front().trace->getWalk().indexBits);
 }
 

@@ -1,72 +1,93 @@
-//===- ProductEmitter.cpp - The grid, the matmul loop and the epilogue ----===//
+//===- ProductEmitter.cpp - The grid and the epilogue of a product --------===//
 
 #include "ProductEmitter.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
 
-void fuse::emitProductKernel(Step &step) { ProductEmitter(step).emitKernel(); }
+void fuse::emitProductKernel(Step &step) {
+  ProductEmitter product(step);
+  if (product.plan.factors.empty())
+    product.emitEpilogue(product.place(product.shell.getBlockId()), {});
+  else if (product.plan.kernel.scores)
+    emitAttention(product);
+  else if (product.plan.usesWarpgroups)
+    emitWarpgroupMatmul(product);
+  else
+    emitMatmul(product);
+  product.shell.finish();
+}
 
 ProductEmitter::ProductEmitter(Step &step)
-    : step(step), plan(*step.product), shell(step),
+    : plan(*step.product), shell(step),
       builder(plan.kernel.result.lhs.step->getLoc(), /*rank=*/2) {
   builder.setInsertionPoint(shell.getEnd());
-}
-
-void ProductEmitter::emitKernel() {
-  placeBlock();
-  emitEpilogue(plan.kernel.scores ? emitAttention() : emitMatmul());
-  shell.finish();
-}
-
-void ProductEmitter::placeBlock() {
-  Trace &trace = *step.trace;
-  TileEmitter sizes(shell, trace, step.tiling, {}, shell.getEnd());
-  auto countTiles = [&](const TraceAxis &axis) {
+  TileEmitter sizes(shell, *step.trace, step.tiling, {}, shell.getEnd());
+  auto count = [&](const TraceAxis &axis) {
     return sizes.evaluate(axis.vectors.ceilDiv(step.tiling[axis].vectors));
   };
+  down = count(step.trace->getOuterAxis());
+  across = count(step.trace->getInnerAxis());
+}
+
+Value ProductEmitter::countTiles() {
+  const Plane &result = plan.epilogue;
+  TileEmitter sizes(shell, *result.trace, result.tiling, {}, builder.mark());
+  Value batch =
+      sizes.evaluate(result.trace->assume(plan.kernel.epilogue.batchExtent));
+  return builder.createOrFold<arith::MulIOp>(
+      batch, builder.createOrFold<arith::MulIOp>(down, across));
+}
+
+Placement ProductEmitter::place(Value tile) {
   auto divide = [&](Value value, Value divisor) {
     Value quotient = builder.createOrFold<arith::DivUIOp>(value, divisor);
     return std::pair(quotient,
                      builder.createOrFold<arith::RemUIOp>(value, divisor));
   };
-  Value down = countTiles(trace.getOuterAxis());
-  Value across = countTiles(trace.getInnerAxis());
-  Value tile = shell.getBlockId();
-  if (!trace.getBatch().is(0))
-    std::tie(placement.batch, tile) =
+  Value batch;
+  if (!plan.epilogue.trace->getBatch().is(0))
+    std::tie(batch, tile) =
         divide(tile, builder.createOrFold<arith::MulIOp>(down, across));
 
   // Under a causal mask the last rows take longest, so they start first.
   if (plan.kernel.scores) {
     auto [fromEnd, column] = divide(tile, across);
     Value last = builder.createOrFold<arith::SubIOp>(down, shell.getIndex(1));
-    placement.outer = builder.createOrFold<arith::SubIOp>(last, fromEnd);
-    placement.inner = column;
-    return;
+    return {batch, builder.createOrFold<arith::SubIOp>(last, fromEnd), column};
   }
 
   // Blocks that run together go down a band of rows before they go across, so
   // that they share both factors in L2.
-  Value band = shell.getIndex(8);
+  constexpr int64_t bandRows = 8;
+  Value band = shell.getIndex(bandRows);
   auto [index, within] =
       divide(tile, builder.createOrFold<arith::MulIOp>(across, band));
   Value first = builder.createOrFold<arith::MulIOp>(index, band);
-  Value height = builder.createOrFold<arith::MinUIOp>(
-      builder.createOrFold<arith::SubIOp>(down, first), band);
+  Value height = band;
+  if (std::optional<int64_t> rows = getConstantIntValue(down);
+      rows && *rows < bandRows)
+    height = down;
+  else if (!rows || *rows % bandRows != 0)
+    height = arith::MinUIOp::create(
+        builder, arith::SubIOp::create(builder, down, first), band);
   auto [column, row] = divide(within, height);
-  placement.outer = builder.createOrFold<arith::AddIOp>(first, row);
-  placement.inner = column;
+  return {batch, builder.createOrFold<arith::AddIOp>(first, row), column};
 }
 
-FactorStream ProductEmitter::open(FactorRole role, Value row, Value column,
-                                  int64_t stages) {
+FactorStream ProductEmitter::openStream(FactorRole role, Placement tile,
+                                        int64_t stages) {
   const Plane &plane = plan.factors[role];
   if (plane.isTransposed)
-    std::swap(row, column);
+    std::swap(tile.outer, tile.inner);
   const TraceAxis &depth =
       role == Lhs || role == Queries ? plane.getColumns() : plane.getRows();
-  return {shell, builder, plane, depth, {placement.batch, row, column}, stages};
+  return {shell, builder, plane, depth, tile, stages};
+}
+
+TmaRing ProductEmitter::openRing(FactorRole role, int64_t stages) {
+  const Plane &plane = plan.factors[role];
+  return {shell, builder, plane, plane.windows.front(), stages};
 }
 
 Value ProductEmitter::getZeros(int64_t rows, int64_t columns, Type element) {
@@ -81,26 +102,29 @@ Value ProductEmitter::multiply(const Contraction &product, Value lhs, Value rhs,
                        product.rhs.isUnsigned);
 }
 
-ProductEmitter::Results ProductEmitter::emitMatmul() {
-  const Contraction &product = plan.kernel.result;
-  FactorStream lhs = open(Lhs, placement.outer, nullptr, plan.stages);
-  FactorStream rhs = open(Rhs, nullptr, placement.inner, plan.stages);
-  Value steps = lhs.countSteps();
-  Pipeline pipeline(shell, builder, {&lhs, &rhs}, plan.stages, steps);
-  Value zeros =
-      getZeros(plan.tile.rows, plan.tile.columns, product.accumulator);
-  SmallVector<Value> sums = pipeline.runUntil(
-      steps, zeros, [&](Value, Pipeline::Take take, ValueRange state) {
-        Value left = take(0);
-        return SmallVector<Value>{multiply(product, left, take(1), state[0])};
-      });
-  pipeline.finish();
-  return {sums.front()};
+Value ProductEmitter::startMultiplying(const Contraction &product, Operand lhs,
+                                       Operand rhs, Value accumulator,
+                                       int64_t depth) {
+  SmallVector<Value> lhsOffsets;
+  if (lhs.ring)
+    lhsOffsets = lhs.ring->getOffsets(lhs.stageOrTile);
+  return WgmmaOp::create(
+      builder, product.lhs.step->getLoc(), accumulator.getType(),
+      lhs.ring ? lhs.ring->getBuffer() : lhs.stageOrTile, lhsOffsets,
+      rhs.ring->getBuffer(), rhs.ring->getOffsets(rhs.stageOrTile), accumulator,
+      depth, lhs.ring && lhs.ring->isTransposed(), rhs.ring->isTransposed(),
+      product.lhs.isUnsigned, product.rhs.isUnsigned);
 }
 
-void ProductEmitter::emitEpilogue(const Results &results) {
-  Trace &trace = *step.trace;
-  TileEmitter epilogue(shell, trace, step.tiling, placement, shell.getEnd());
+void ProductEmitter::prepareEpilogue() {
+  for (const TmaWindow &window : plan.epilogue.windows)
+    staging.emplace_back(shell, builder, plan.epilogue, window, /*stages=*/1);
+}
+
+void ProductEmitter::emitEpilogue(Placement tile, const Results &results) {
+  Trace &trace = *plan.epilogue.trace;
+  TileEmitter epilogue(shell, trace, plan.epilogue.tiling, tile,
+                       &*builder.getInsertionPoint());
   for (const ReductionSite &site : trace.getLiveSites()) {
     Value value = site.step == plan.kernel.result.lhs.step  ? results.sums
                   : site.kind == vector::CombiningKind::ADD ? results.total
@@ -108,5 +132,15 @@ void ProductEmitter::emitEpilogue(const Results &results) {
     epilogue.defineMatrix(site.node,
                           builder.convert(value, site.node->getType()));
   }
+  auto matrices =
+      llvm::map_to_vector(plan.epilogue.windows, [&](const TmaWindow &window) {
+        epilogue.dropEffect(window.access);
+        return epilogue.evaluateMatrix(window.access->operands[1]);
+      });
   epilogue.emitEffects();
+  // The last tile's stores have had this tile's whole product to finish in.
+  if (!staging.empty())
+    TmaWaitOp::create(builder, /*keep=*/0);
+  for (auto [ring, matrix] : llvm::zip_equal(staging, matrices))
+    ring.store(matrix, tile);
 }

@@ -4,44 +4,59 @@
 #define FUSE_LIB_SCHEDULE_PRODUCTEMITTER_H
 
 #include "FactorStream.h"
+#include "TmaRing.h"
 
 namespace mlir::fuse {
 
 /// Fills in the kernel of `step`, which has a product.
 void emitProductKernel(Step &step);
 
+/// What all kernels with a product have in common.
 class ProductEmitter {
 public:
   explicit ProductEmitter(Step &step);
-  void emitKernel();
 
-private:
-  friend class AttentionEmitter;
+  Value countTiles();
+  /// Where the tile of the result with this number lies.
+  Placement place(Value tile);
+
+  /// `tile` is the place in the factor's matrix, with its rows as `outer`.
+  FactorStream openStream(FactorRole role, Placement tile, int64_t stages);
+  TmaRing openRing(FactorRole role, int64_t stages);
+
+  Value getZeros(int64_t rows, int64_t columns, Type element);
+  Value multiply(const Contraction &product, Value lhs, Value rhs, Value sums);
+
+  /// One side of a `wgmma`: a stage of a ring, or on the left a tile.
+  struct Operand {
+    TmaRing *ring;
+    Value stageOrTile;
+  };
+  Value startMultiplying(const Contraction &product, Operand lhs, Operand rhs,
+                         Value accumulator, int64_t depth);
 
   /// What the epilogue is given, as tiles of rows by columns or by one.
   struct Results {
     Value sums;
     Value maximum = {}, total = {};
   };
+  /// Before any loop over tiles.
+  void prepareEpilogue();
+  void emitEpilogue(Placement tile, const Results &results);
 
-  void placeBlock();
-  Results emitMatmul();
-  /// In Attention.cpp.
-  Results emitAttention();
-  void emitEpilogue(const Results &results);
-
-  /// `row` and `column` are the tile's place in the factor's matrix.
-  FactorStream open(FactorRole role, Value row, Value column, int64_t stages);
-  Value getZeros(int64_t rows, int64_t columns, Type element);
-  Value multiply(const Contraction &product, Value lhs, Value rhs, Value sums);
-
-  Step &step;
   const ProductPlan &plan;
   KernelShell shell;
   TileBuilder builder;
-  /// Of this thread block's tile of the result.
-  Placement placement;
+
+private:
+  /// In tiles.
+  Value down, across;
+  SmallVector<TmaRing, 1> staging;
 };
+
+void emitMatmul(ProductEmitter &product);
+void emitWarpgroupMatmul(ProductEmitter &product);
+void emitAttention(ProductEmitter &product);
 
 } // namespace mlir::fuse
 

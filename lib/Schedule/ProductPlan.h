@@ -4,6 +4,7 @@
 #define FUSE_LIB_SCHEDULE_PRODUCTPLAN_H
 
 #include "TilePlan.h"
+#include "TmaWindow.h"
 #include "fuse-mlir/Analysis/Contraction.h"
 
 namespace mlir::fuse {
@@ -11,6 +12,7 @@ namespace mlir::fuse {
 struct ScheduleOptions {
   const Chip &chip;
   bool allowTf32;
+  bool fastMath;
   /// Rows, columns and depth, or empty to leave them to the cost model.
   SmallVector<int64_t> productTile;
 };
@@ -33,15 +35,23 @@ ProductChoice chooseWidths(KernelModel &model, const ProductKernel &kernel,
 
 /// A trace over one matrix, and its tile.
 struct Plane {
-  std::unique_ptr<Trace> trace;
+  std::shared_ptr<Trace> trace;
   TilePlan tiling;
   /// Whether its outer axis runs over the matrix's columns.
   bool isTransposed = false;
+  /// If not 0, the depth is reordered so that threads hold runs this long.
+  int64_t depthRun = 0;
+  /// The accesses that go by TMA.
+  SmallVector<TmaWindow, 0> windows = {};
 
   const TraceAxis &getRows() const { return getAxis(isTransposed); }
   const TraceAxis &getColumns() const { return getAxis(!isTransposed); }
   int64_t getLength(const TraceAxis &axis) const {
     return tiling[axis].vectors * axis.width;
+  }
+  /// Outer by inner.
+  SmallVector<int64_t, 4> getTileShape() const {
+    return {getLength(getAxis(false)), getLength(getAxis(true))};
   }
   /// The load that the factor equals, zeros aside, if `cp.async` can copy it.
   TraceNode *getCopiedLoad() const;
@@ -59,20 +69,40 @@ struct ProductTile {
 struct ProductPlan {
   ProductKernel kernel;
   bool isTf32 = false;
+  bool isFastMath = false;
+  /// Whether TMA feeds `wgmma`. A producer then comes on top of the tile's
+  /// warps.
+  bool usesWarpgroups = false;
   ProductTile tile = {};
   /// Of the ring in shared memory.
   int64_t stages = 2;
+  /// Into which the depth is split, each for a thread block of its own.
+  int64_t chunks = 1;
   Plane epilogue = {};
-  /// By FactorRole.
+  /// By FactorRole. None in the second launch of a split product.
   SmallVector<Plane, 4> factors = {};
 
+  /// Whether each thread block takes several tiles in turn.
+  bool isPersistent() const { return usesWarpgroups && !kernel.scores; }
   bool usesTensorCores() const { return kernel.result.isNarrow() || isTf32; }
+};
+
+/// What a variant is for.
+struct ProductLimits {
+  unsigned indexBits;
+  std::optional<int64_t> maxRows;
+  bool maySplit;
 };
 
 ProductPlan planProduct(KernelModel &model, const ProductKernel &kernel,
                         const ProductChoice &choice,
-                        const ScheduleOptions &options, unsigned indexBits,
-                        std::optional<int64_t> maxRows);
+                        const ScheduleOptions &options, ProductLimits limits);
+
+/// The launch that adds up the chunks of `split`, and runs the epilogue.
+ProductPlan planCombine(const ProductPlan &split);
+
+/// The least depth that is worth a chunk.
+constexpr int64_t minChunkDepth = 512;
 
 } // namespace mlir::fuse
 

@@ -63,10 +63,11 @@ void WidthChooser::addMatrix(ArrayRef<Walk> walks) {
         width =
             std::max(width, bufferAlignment / getStorageBytes(access->element));
     }
-    // A vector never holds more than 16 bytes of what the tensor cores take.
-    if (walk.factor)
-      width =
-          std::min(width, bufferAlignment / getStorageBytes(walk.factor->type));
+    // Packed values need longer vectors to fill a load, but a tile's depth must
+    // still hold one.
+    if (walk.factor && width > 1)
+      width = (trace.getFactor()->isLoad() ? 1 : 2) * bufferAlignment /
+              getStorageBytes(walk.factor->type);
     // With a single vector, the trace would have no variable to tile by.
     while (width > 1 && trace.getInnerAxis().extent.ceilDiv(width).is(1))
       width /= 2;

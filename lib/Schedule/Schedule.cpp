@@ -85,7 +85,8 @@ struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
     const Chip *target = lookupChipOrError(chip, module.getLoc());
     if (!target || failed(verifyProductTile(matmulTile, module.getLoc())))
       return signalPassFailure();
-    ScheduleOptions options{*target, allowTf32, llvm::to_vector(matmulTile)};
+    ScheduleOptions options{*target, allowTf32, fastMath,
+                            llvm::to_vector(matmulTile)};
 
     llvm::MapVector<StringRef, ScheduledKernel, DenseMap<StringRef, unsigned>,
                     SmallVector<std::pair<StringRef, ScheduledKernel>, 0>>

@@ -2,7 +2,8 @@
 
 #include "TileBuilder.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -47,6 +48,23 @@ Value TileBuilder::reshape(Value tile, ArrayRef<int64_t> shape) {
       *this, RankedTensorType::get(shape, getElementTypeOrSelf(tile)), tile);
 }
 
+Value TileBuilder::repeat(Value tile, unsigned dim, int64_t count) {
+  TileShape shape = getShape(tile);
+  TileShape split = shape;
+  split.insert(split.begin() + dim + 1, 1);
+  tile = reshape(tile, split);
+  split[dim + 1] = count;
+  shape[dim] *= count;
+  return reshape(broadcast(tile, split), shape);
+}
+
+Value TileBuilder::transpose(Value tile, ArrayRef<int64_t> permutation) {
+  auto type = cast<RankedTensorType>(tile.getType());
+  return TransposeOp::create(
+      *this, type.clone(applyPermutation(type.getShape(), permutation)), tile,
+      permutation);
+}
+
 Value TileBuilder::constant(TypedAttr value) {
   return arith::ConstantOp::create(*this, value);
 }
@@ -55,6 +73,31 @@ Value TileBuilder::iota(Type type, unsigned dim, int64_t size) {
   TileShape shape(rank, 1);
   shape[dim] = size;
   return IotaOp::create(*this, RankedTensorType::get(shape, type), dim);
+}
+
+Value TileBuilder::allocateRing(int64_t stages, ArrayRef<int64_t> matrix,
+                                Type element) {
+  constexpr int64_t widestSwizzle = 128;
+  int64_t swizzle =
+      std::gcd(matrix[1] * getStorageBytes(element), widestSwizzle);
+  return SharedAllocOp::create(
+      *this, {stages, matrix[0], matrix[1]}, element, "tiles of a product",
+      swizzle > bufferAlignment && matrix[0] % swizzledRows == 0 ? swizzle : 0);
+}
+
+SmallVector<Value>
+TileBuilder::loop(Value begin, Value end, Value stride, ValueRange state,
+                  function_ref<SmallVector<Value>(Value, ValueRange)> body) {
+  auto op = scf::ForOp::create(
+      *this, begin, end, stride, state,
+      [](OpBuilder &inner, Location loc, Value, ValueRange carried) {
+        scf::YieldOp::create(inner, loc, carried);
+      });
+  InsertionGuard resume(*this);
+  Operation *yield = op.getBody()->getTerminator();
+  setInsertionPoint(yield);
+  yield->setOperands(body(op.getInductionVar(), op.getRegionIterArgs()));
+  return op.getResults();
 }
 
 Operation *TileBuilder::apply(OperationName name,

@@ -4,6 +4,7 @@
 #define FUSE_LIB_SCHEDULE_TILEBUILDER_H
 
 #include "fuse-mlir/Dialect/TileOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Builders.h"
 
 namespace mlir::fuse {
@@ -21,6 +22,9 @@ public:
   TileShape getShape(ArrayRef<Value> values) const;
   Value broadcast(Value value, ArrayRef<int64_t> shape);
   Value reshape(Value tile, ArrayRef<int64_t> shape);
+  /// Each element `count` times in a row along `dim`.
+  Value repeat(Value tile, unsigned dim, int64_t count);
+  Value transpose(Value tile, ArrayRef<int64_t> permutation);
   /// Between float types, or to a narrower integer.
   Value convert(Value value, Type element);
 
@@ -31,6 +35,17 @@ public:
   /// An op with no effect, before which ops can still be put later.
   Operation *mark() { return constant(getBoolAttr(true)).getDefiningOp(); }
   Value iota(Type type, unsigned dim, int64_t size);
+
+  Value toIndex(Value integer) {
+    return createOrFold<arith::IndexCastOp>(getIndexType(), integer);
+  }
+
+  /// Stages of `matrix` in shared memory, with the widest swizzle that fits.
+  Value allocateRing(int64_t stages, ArrayRef<int64_t> matrix, Type element);
+  /// An `scf.for`. `body` takes and gives the state.
+  SmallVector<Value>
+  loop(Value begin, Value end, Value stride, ValueRange state,
+       function_ref<SmallVector<Value>(Value, ValueRange)> body);
 
   /// An elementwise op with results of the element types `types`.
   Operation *apply(OperationName name, ArrayRef<NamedAttribute> attributes,

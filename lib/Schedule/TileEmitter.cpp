@@ -22,6 +22,7 @@ void fuse::emitTileKernel(Step &step) {
     placement.inner = arith::RemUIOp::create(builder, placement.outer, chunks);
     placement.outer = arith::DivUIOp::create(builder, placement.outer, chunks);
   }
+  placement.chunk = placement.inner;
   TileEmitter(shell, *step.trace, step.tiling, placement, shell.getEnd())
       .emitEffects();
   shell.finish();
@@ -293,13 +294,14 @@ TileEmitter::Values TileEmitter::emitNode(TraceNode &node) {
   if (const auto *result = node.as<traced::Result>())
     return {(*lookup(node.operands[0]))[result->index]};
   if (const auto *size = node.as<traced::Size>())
-    return {shell.getParameter(size->symbol)};
+    return {
+        shell.getParameter(trace.getModel().getAlgebra().atom(size->symbol))};
   if (const auto *scalar = node.as<traced::Scalar>())
     return {shell.getScalar(scalar->position)};
   if (node.as<traced::Batch>())
     return {placement.batch};
   if (node.as<traced::Chunk>())
-    return {placement.inner};
+    return {placement.chunk};
   if (node.as<traced::ChunkCount>())
     return {shell.getChunkCount()};
   return finishReduction(node, stepReduction(node, startReduction(node)));
@@ -344,7 +346,7 @@ TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
   int64_t alignment = 0;
   if (access.run) {
     runDim = getDim(*access.run, true);
-    shape[*runDim] = access.run->width;
+    shape[*runDim] = access.run->width / access.repeat;
     starts[*runDim] = 1;
     alignment = std::min(access.alignment * getStorageBytes(access.element),
                          bufferAlignment);
@@ -375,10 +377,14 @@ TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
   }
 
   Value buffer = shell.getBuffer(access.buffer);
-  if (!stored)
-    return {GatherOp::create(builder,
-                             RankedTensorType::get(shape, access.element),
-                             buffer, offsets, mask, runDim, alignment, order)};
+  if (!stored) {
+    Value loaded =
+        GatherOp::create(builder, RankedTensorType::get(shape, access.element),
+                         buffer, offsets, mask, runDim, alignment, order);
+    return {access.repeat == 1
+                ? loaded
+                : builder.repeat(loaded, *runDim, access.repeat)};
+  }
   ScatterOp::create(builder, builder.broadcast(stored, shape), buffer, offsets,
                     mask, runDim, alignment, order);
   return {};

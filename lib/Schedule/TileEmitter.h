@@ -21,6 +21,8 @@ void emitTileKernel(Step &step);
 /// Which tile of a trace a thread block has. Looped axes need no entry.
 struct Placement {
   Value batch, outer, inner;
+  /// Of a split reduction or product.
+  Value chunk = {};
 };
 
 class TileEmitter {
@@ -33,6 +35,8 @@ public:
 
   /// Emits the trace's stores and assertions, with any loops that they need.
   void emitEffects();
+  /// Leaves one of those to the caller.
+  void dropEffect(TraceNode *effect) { llvm::erase(pendingEffects, effect); }
 
   /// Emits `targets` and all that they need, loads first.
   void emit(Nodes targets);

@@ -7,7 +7,6 @@
 
 #include "TileEmitter.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -46,23 +45,21 @@ TileEmitter::emitLoop(const TraceAxis &axis, ArrayRef<Value> starts,
   Value begin = builder.constant(indexType, 0);
   // The chunks of a split reduction take turns.
   if (axis.role == Role::Tile && trace.getWalk().phase == Phase::Partial) {
-    begin = arith::MulIOp::create(builder, placement.inner, stride);
+    begin = arith::MulIOp::create(builder, placement.chunk, stride);
     stride = arith::MulIOp::create(builder, shell.getChunkCount(), stride);
   }
-  auto loop = scf::ForOp::create(
-      builder, begin, end, stride, starts,
-      [](OpBuilder &inner, Location loc, Value, ValueRange state) {
-        scf::YieldOp::create(inner, loc, state);
+  return builder.loop(
+      begin, end, stride, starts, [&](Value position, ValueRange state) {
+        // What the body hoists goes before the loop.
+        Operation *yield = builder.getBlock()->getTerminator();
+        Operation *cursor =
+            std::exchange(scopes[parent].cursor, yield->getParentOp());
+        scopes.push_back({&axis, position, yield});
+        SmallVector<Value> next = body(state);
+        scopes.pop_back();
+        scopes[parent].cursor = cursor;
+        return next;
       });
-
-  // What the body hoists goes before the loop.
-  Operation *cursor = std::exchange(scopes[parent].cursor, loop);
-  Operation *yield = loop.getBody()->getTerminator();
-  scopes.push_back({&axis, loop.getInductionVar(), yield});
-  yield->setOperands(body(loop.getRegionIterArgs()));
-  scopes.pop_back();
-  scopes[parent].cursor = cursor;
-  return loop.getResults();
 }
 
 void TileEmitter::emitLoopedReductions(TraceNode &first) {

@@ -60,6 +60,7 @@ private:
                       std::optional<int64_t> capacity = std::nullopt);
   void addProduct(const ProductKernel &product, const ProductChoice &choice,
                   std::optional<int64_t> maxRows = std::nullopt);
+  void addStep(Variant &variant, ProductPlan plan);
   void addConditions(Variant &variant, const Trace &trace);
   void add(Variant variant);
   /// Goes on to 64-bit indices, and says whether a variant for them is wanted.
@@ -81,7 +82,7 @@ Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
     Walk walk = choice.walk;
     walk.phase = phase;
     walk.indexBits = indexBits;
-    auto trace = std::make_unique<Trace>(model, walk);
+    auto trace = std::make_shared<Trace>(model, walk);
     TilePlan tiling = tile(choice.schedule, *trace, chip, capacity);
     variant.steps.push_back({std::move(trace), std::move(tiling)});
   }
@@ -226,20 +227,39 @@ void Planner::addProduct(const ProductKernel &product,
                          std::optional<int64_t> maxRows) {
   if (isComplete())
     return;
-  Variant variant{
-      product.scores ? Schedule::Attention : Schedule::Product, {}, {}};
-  Step &step = variant.steps.emplace_back();
-  step.product = std::make_unique<ProductPlan>(
-      planProduct(model, product, choice, options, indexBits, maxRows));
-  step.trace = std::move(step.product->epilogue.trace);
-  step.tiling = step.product->epilogue.tiling;
-  addConditions(variant, *step.trace);
-  for (const Plane &plane : step.product->factors)
+  // Splitting needs to know that there are few tiles.
+  const Contraction &result = product.result;
+  bool maySplit = (maxRows || result.getRows().getConstant()) &&
+                  result.getColumns().getConstant() &&
+                  product.epilogue.batchExtent.getConstant();
+  for (bool splits : {true, false}) {
+    ProductPlan plan = planProduct(model, product, choice, options,
+                                   {indexBits, maxRows, splits && maySplit});
+    Variant variant{
+        product.scores ? Schedule::Attention : Schedule::Product, {}, {}};
+    int64_t chunks = plan.chunks;
+    if (maxRows)
+      variant.conditions.push_back({result.getRows(), Kind::AtMost, *maxRows});
+    // The loop of a warpgroup starts one product before it looks at the depth.
+    if (chunks > 1 || plan.isPersistent())
+      variant.conditions.push_back({result.getDepth(), Kind::AtLeast,
+                                    chunks > 1 ? chunks * minChunkDepth : 1});
+    addStep(variant, std::move(plan));
+    if (chunks > 1)
+      addStep(variant, planCombine(*variant.steps.front().product));
+    add(std::move(variant));
+    if (chunks == 1 || result.getDepth().getConstant())
+      return;
+  }
+}
+
+void Planner::addStep(Variant &variant, ProductPlan plan) {
+  addConditions(variant, *plan.epilogue.trace);
+  for (const Plane &plane : plan.factors)
     addConditions(variant, *plane.trace);
-  if (maxRows)
-    variant.conditions.push_back(
-        {product.result.getRows(), Kind::AtMost, *maxRows});
-  add(std::move(variant));
+  Step &step = variant.steps.emplace_back(
+      Step{plan.epilogue.trace, plan.epilogue.tiling});
+  step.product = std::make_unique<ProductPlan>(std::move(plan));
 }
 
 Variants Planner::plan(const ProductKernel &product) {

@@ -25,15 +25,15 @@ struct Condition {
 
 /// One launch.
 struct Step {
-  std::unique_ptr<Trace> trace;
+  std::shared_ptr<Trace> trace;
   TilePlan tiling;
   /// If set, the trace is this product's epilogue.
   std::unique_ptr<ProductPlan> product = nullptr;
 
   // Set when the step is emitted.
   TileKernelOp kernel = nullptr;
-  /// The kernel's last parameters: size symbols, and null for the chunk count.
-  SmallVector<const IndexAtom *> parameters = {};
+  /// The kernel's last parameters: sizes, and null for the chunk count.
+  SmallVector<IndexExpr> parameters = {};
 };
 
 /// The number of chunks into which the grid divides the inner axes of `step`,

@@ -108,7 +108,8 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
                                                         : Lanes::AlongOuter);
   cost.instructions *= getPaddingFactor(trace, tiling);
 
-  // What threads spend on handing values to each other.
+  bool crosses = false;
+// What threads spend on handing values to each other.
   for (TraceNode *node : trace.getLiveNodes()) {
     double points = countPoints(trace, *node);
     const TraceAxis *axis = node->getReducedAxis();
@@ -118,10 +119,15 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
     }
     if (schedule == Schedule::Squares && node->as<traced::Access>()) {
       Grain grain = measureGrain(trace, *node);
-      cost.instructions += grain.alongOuter < grain.alongInner ? 3 * points : 0;
+      bool isAcross = grain.alongOuter < grain.alongInner;
+ cost.instructions += isAcross ? 3 * points : 0;
+ crosses |= isAcross;
     }
   }
-  // Other schedules waste parts of tiles in ways that are not counted.
+  // Memory likes longer runs than the side of a square.
+if (schedule == Schedule::Squares && !crosses)
+ return std::numeric_limits<double>::infinity();
+// Other schedules waste parts of tiles in ways that are not counted.
   constexpr double flatAdvantage = 0.97;
   return cost.getWork() * (schedule == Schedule::Flat ? flatAdvantage : 1);
 }

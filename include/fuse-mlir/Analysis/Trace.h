@@ -106,6 +106,8 @@ struct Access {
   const TraceAxis *run;
   /// In elements, of the start of each run.
   int64_t alignment;
+  /// How many neighbouring lanes share each element of a run, as in unpacking.
+  int64_t repeat = 1;
 };
 /// The operands are the elements and then any initial values. The mask marks
 /// the elements that exist.

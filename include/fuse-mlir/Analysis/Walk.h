@@ -78,6 +78,9 @@ struct Walk {
   SmallVector<std::pair<const IndexAtom *, int64_t>> multiples;
   unsigned indexBits = 32;
   Phase phase = Phase::Whole;
+  /// The chunks of a split product. A split reduction leaves that to the
+  /// launch.
+  int64_t productChunks = 0;
 };
 
 /// One walk for each launch that the kernel needs: usually one, and more only

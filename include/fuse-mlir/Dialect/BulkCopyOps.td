@@ -98,6 +98,9 @@ def Fuse_TmaLoadOp
     swizzled, and the window is whole panels of it by a multiple of 8 rows, up
     to 256. The launch makes the tensor map.
 
+    The source may also be a `memref.reinterpret_cast` of such an argument, if
+    its other operands are arguments too. Only TMA can use that view.
+
     ```mlir
     fuse.tma_load %a[%row, %k] to %ring[%stage, %c0, %c0] shape [128, 64]
         arrive %full[%stage] : memref<?x?xf16> to !ring, !mbarriers

@@ -32,6 +32,9 @@ bool isTileElement(Type type);
 /// Whether `type` is a static, non-empty tensor of such elements.
 bool isTile(Type type);
 
+/// The argument of a tile kernel that `value` is, perhaps cast to `index`.
+BlockArgument getKernelArgument(Value value);
+
 /// The accumulator that holds `tile`, whatever its layout.
 Type getAccumulatorType(Type tile);
 

@@ -20,6 +20,8 @@ def SchedulePass : Pass<"fuse-schedule", "::mlir::ModuleOp"> {
            "The GPU to compile for">,
     Option<"allowTf32", "allow-tf32", "bool", "false",
            "Let products of f32 round their factors to tf32">,
+    Option<"fastMath", "fast-math", "bool", "false",
+           "Let attention contract its scale with its exponential">,
     ListOption<"matmulTile", "matmul-tile", "int64_t",
                "The rows, columns and depth of every matmul's tile">
   ];

@@ -70,6 +70,21 @@ struct LowerBufferFields final : TilePattern<UnrealizedConversionCastOp> {
   }
 };
 
+/// Only tensor maps use a view, and the launch has made those.
+struct LowerView final : TilePattern<memref::ReinterpretCastOp> {
+  using Base::Base;
+  LogicalResult
+  matchAndRewrite(memref::ReinterpretCastOp op, Adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    auto fields = llvm::map_to_vector(
+        Buffer::getFieldTypes(op.getType()), [&](Type type) -> Value {
+          return LLVM::PoisonOp::create(rewriter, op.getLoc(), type);
+        });
+    rewriter.replaceOpWithMultiple(op, {fields});
+    return success();
+  }
+};
+
 struct LowerScalarLoad final : TilePattern<memref::LoadOp> {
   using Base::Base;
   LogicalResult
@@ -147,8 +162,7 @@ struct LowerAddress final
 
 void fuse::populateBufferPatterns(const TileConverter &tiles,
                                   RewritePatternSet &patterns) {
-  patterns
-      .add<LowerAddress, LowerBarrier, LowerBufferFields, LowerDim,
-           LowerMetadata, LowerScalarLoad, LowerScalarStore, LowerSharedAlloc>(
-          tiles, patterns.getContext());
+  patterns.add<LowerAddress, LowerBarrier, LowerBufferFields, LowerDim,
+               LowerMetadata, LowerScalarLoad, LowerScalarStore,
+               LowerSharedAlloc, LowerView>(tiles, patterns.getContext());
 }

@@ -55,6 +55,8 @@ static bool isTileLevel(Operation *op) {
             isa<TensorType>(op->getResult(0).getType()));
   if (isFromDialect(op, {"index", "ub"}))
     return !usesTilesOrBuffers(op);
+  if (isa<memref::ReinterpretCastOp>(op))
+    return llvm::all_of(op->getUsers(), llvm::IsaPred<TmaLoadOp, TmaStoreOp>);
   if (isFromDialect(op, {"fuse"}))
     return !isa<LaunchOp, KernelOp>(op);
   return isa<scf::ForOp, scf::IfOp, scf::IndexSwitchOp, scf::WhileOp,
@@ -138,9 +140,14 @@ SmallVector<Value> KernelInterface::getParameters(OpBuilder &builder,
     if (!unusedFields[index])
       parameters.push_back(field);
   for (const TensorMap &map : tensorMaps) {
-    Buffer buffer(cast<MemRefType>(type.getInput(map.argument)),
-                  ArrayRef(fields).drop_front(firstFields[map.argument]));
-    parameters.push_back(map.encode(host, buffer));
+    SmallVector<Value> own(
+        ArrayRef(fields).drop_front(firstFields[map.arguments[0]]));
+    if (map.arguments.size() > 1)
+      own.truncate(1);
+    for (unsigned scalar : llvm::drop_begin(map.arguments))
+      own.push_back(
+          host.resize(fields[firstFields[scalar]], host.getI64Type()));
+    parameters.push_back(map.encode(host, Buffer(map.type, own)));
   }
   return parameters;
 }

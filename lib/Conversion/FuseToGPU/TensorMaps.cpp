@@ -14,8 +14,12 @@ static Type getMapType(Builder &builder) {
 
 std::optional<TensorMap> TensorMap::get(Operation *op) {
   auto describe = [](Value global, Value shared, ArrayRef<int64_t> shape) {
-    return TensorMap{cast<BlockArgument>(global).getArgNumber(), shape.front(),
-                     getSwizzleBytes(shared)};
+    Operation *view = global.getDefiningOp();
+    auto arguments = llvm::map_to_vector<1>(
+        view ? ValueRange(view->getOperands()) : ValueRange(global),
+        [](Value value) { return getKernelArgument(value).getArgNumber(); });
+    return TensorMap{cast<MemRefType>(global.getType()), arguments,
+                     shape.front(), getSwizzleBytes(shared)};
   };
   if (auto load = dyn_cast<TmaLoadOp>(op))
     return describe(load.getSource(), load.getDest(), load.getShape());

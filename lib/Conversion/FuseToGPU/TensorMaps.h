@@ -15,7 +15,11 @@ namespace mlir::fuse {
 
 /// A box is one panel wide.
 struct TensorMap {
-  unsigned argument;
+  /// Of the buffer, or of a view of it.
+  MemRefType type;
+  /// The kernel's arguments that give its fields: a buffer, and for a view one
+  /// scalar for each field that is dynamic.
+  SmallVector<unsigned, 1> arguments;
   int64_t rows;
   int64_t swizzleBytes;
 
