@@ -47,6 +47,8 @@ private:
     return builder.constant(builder.getF32FloatAttr(float(value)));
   }
   Value isMinusInfinity(Value value);
+  /// `scores` as a tile times a positive number, which may be 1.
+  std::pair<Value, double> splitScale(Value scores);
 
   ProductEmitter &product;
   const ProductPlan &plan;
@@ -123,13 +125,28 @@ std::pair<Value, Value> AttentionEmitter::countSteps() {
   return {seen, countBelow(greatest, clear)};
 }
 
-/// `scores` as a tile times a positive number, which may be 1.
-static std::pair<Value, double> splitScale(Value scores) {
+/// The constant that `tile` repeats, or null.
+static FloatAttr getSplatValue(Value tile) {
+  FloatAttr value;
+  if (auto splat = tile.getDefiningOp<SplatOp>())
+    matchPattern(splat.getValue(), m_Constant(&value));
+  return value;
+}
+
+std::pair<Value, double> AttentionEmitter::splitScale(Value scores) {
+  if (auto masked = scores.getDefiningOp<arith::SelectOp>()) {
+    FloatAttr fill = getSplatValue(masked.getFalseValue());
+    if (!fill || !fill.getValue().isNegInfinity())
+      return {scores, 1};
+    auto [unscaled, scale] = splitScale(masked.getTrueValue());
+    return {scale == 1 ? scores
+                       : builder.select(masked.getCondition(), unscaled,
+                                        masked.getFalseValue()),
+            scale};
+  }
   auto scaled = scores.getDefiningOp<arith::MulFOp>();
-  auto splat = scaled ? scaled.getRhs().getDefiningOp<SplatOp>() : nullptr;
-  FloatAttr scale;
-  if (splat && matchPattern(splat.getValue(), m_Constant(&scale)) &&
-      scale.getType().isF32() && scale.getValue().isNormal() &&
+  FloatAttr scale = scaled ? getSplatValue(scaled.getRhs()) : nullptr;
+  if (scale && scale.getType().isF32() && scale.getValue().isNormal() &&
       !scale.getValue().isNegative())
     return {scaled.getLhs(), scale.getValueAsDouble()};
   return {scores, 1};

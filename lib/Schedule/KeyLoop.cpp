@@ -37,27 +37,28 @@ public:
   SmallVector<Value> runUntil(Value end, ValueRange state, Body body) override {
     return pipeline.runUntil(
         end, state, [&](Value step, Pipeline::Take take, ValueRange carried) {
-          Value products = product.multiply(*plan.kernel.scores, queries,
-                                            take(0), getZeroScores(product));
+          Value products = multiply(*plan.kernel.scores, queries, take(0),
+                                    getZeroScores(product));
           auto weigh = [&](Value weights, Value sums) {
-            return keepRowsInWarps(
-                product.multiply(plan.kernel.result, weights, take(1), sums));
+            return multiply(plan.kernel.result, weights, take(1), sums);
           };
-          return body(step, keepRowsInWarps(products), weigh, carried);
+          return body(step, products, weigh, carried);
         });
   }
 
   void finish() override { pipeline.finish(); }
 
 private:
-  /// Another layout may need fewer loads, but would put barriers in the loop.
-  Value keepRowsInWarps(Value tile) {
-    auto type = cast<RankedTensorType>(tile.getType());
+  /// Pins each row to one warp. Another layout may need fewer loads, but would
+  /// put barriers in the loop.
+  Value multiply(const Contraction &which, Value lhs, Value rhs, Value sums) {
+    auto type = cast<RankedTensorType>(sums.getType());
     Layout rows = cast<AccumulatorType>(getAccumulatorType(type))
                       .getLayout(plan.tile.warps);
     Value pinned = LayoutCastOp::create(
-        product.builder, getTileType(rows, type.getElementType()), tile);
-    return LayoutCastOp::create(product.builder, type, pinned);
+        product.builder, getTileType(rows, type.getElementType()), sums);
+    return LayoutCastOp::create(product.builder, type,
+                                product.multiply(which, lhs, rhs, pinned));
   }
 
   ProductEmitter &product;

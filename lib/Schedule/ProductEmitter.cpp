@@ -132,15 +132,18 @@ void ProductEmitter::emitEpilogue(Placement tile, const Results &results) {
     epilogue.defineMatrix(site.node,
                           builder.convert(value, site.node->getType()));
   }
+  // The last tile's stores have had a whole product's time. Waiting for them
+  // first lets each result leave its register as soon as it is made.
+  if (!staging.empty() && plan.isPersistent()) {
+    TmaWaitOp::create(builder, /*keep=*/0);
+    BarrierOp::create(builder);
+  }
   auto matrices =
       llvm::map_to_vector(plan.epilogue.windows, [&](const TmaWindow &window) {
         epilogue.dropEffect(window.access);
         return epilogue.evaluateMatrix(window.access->operands[1]);
       });
   epilogue.emitEffects();
-  // The last tile's stores have had this tile's whole product to finish in.
-  if (!staging.empty())
-    TmaWaitOp::create(builder, /*keep=*/0);
   for (auto [ring, matrix] : llvm::zip_equal(staging, matrices))
     ring.store(matrix, tile);
 }

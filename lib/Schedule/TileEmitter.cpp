@@ -363,6 +363,9 @@ TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
     if (axis && node.operands[0]->variables.hasVector(*axis))
       axes.emplace_back(
           axis == access.run ? 1 : measureStride(trace, node, *axis), axis);
+  // A scale for each group of elements hardly moves along their axis.
+  if (axes.size() == 2 && axes[0].first == 0)
+    axes.erase(axes.begin());
   if (axes.size() == 2 && axes[1].first < axes[0].first && axes[1].first > 0)
     std::swap(axes[0], axes[1]);
   SmallVector<int64_t> order;

@@ -109,7 +109,7 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
   cost.instructions *= getPaddingFactor(trace, tiling);
 
   bool crosses = false;
-// What threads spend on handing values to each other.
+  // What threads spend on handing values to each other.
   for (TraceNode *node : trace.getLiveNodes()) {
     double points = countPoints(trace, *node);
     const TraceAxis *axis = node->getReducedAxis();
@@ -120,14 +120,14 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
     if (schedule == Schedule::Squares && node->as<traced::Access>()) {
       Grain grain = measureGrain(trace, *node);
       bool isAcross = grain.alongOuter < grain.alongInner;
- cost.instructions += isAcross ? 3 * points : 0;
- crosses |= isAcross;
+      cost.instructions += isAcross ? 3 * points : 0;
+      crosses |= isAcross;
     }
   }
   // Memory likes longer runs than the side of a square.
-if (schedule == Schedule::Squares && !crosses)
- return std::numeric_limits<double>::infinity();
-// Other schedules waste parts of tiles in ways that are not counted.
+  if (schedule == Schedule::Squares && !crosses)
+    return std::numeric_limits<double>::infinity();
+  // Other schedules waste parts of tiles in ways that are not counted.
   constexpr double flatAdvantage = 0.97;
   return cost.getWork() * (schedule == Schedule::Flat ? flatAdvantage : 1);
 }

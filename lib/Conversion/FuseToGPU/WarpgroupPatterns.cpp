@@ -9,6 +9,7 @@
 #include "InlinePtx.h"
 #include "TileConverter.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -47,6 +48,7 @@ public:
     start = builder.binary<arith::ShRUIOp>(
         builder.binary<arith::AndIOp>(address, builder.i32(addressMask)),
         builder.i32(4));
+    start = arith::ExtUIOp::create(builder, builder.getI64Type(), start);
   }
 
   /// Of the part that starts at these coordinates of the window.
@@ -58,14 +60,11 @@ public:
     int64_t offset = column / swizzle * buffer.getPanelBytes() + row * swizzle +
                      column % swizzle;
     int64_t leading = hasDepthAlongRows ? 1 : buffer.getPanelBytes() / 16;
-    Value low = builder.materialize({start, offset / 16 + (leading << 16)},
-                                    builder.getI32Type());
     uint64_t mode = llvm::Log2_64(256 / swizzle);
     uint64_t high = mode << 30 | swizzledRows * swizzle / 16;
-    Type i64 = builder.getI64Type();
-    return builder.binary<arith::OrIOp>(
-        arith::ExtUIOp::create(builder, i64, low),
-        builder.constant(i64, high << 32));
+    return builder.binary<arith::AddIOp>(
+        start, builder.constant(start.getType(),
+                                (high << 32) + (leading << 16) + offset / 16));
   }
 
 private:
@@ -84,22 +83,28 @@ static StringRef getTypeName(Type element, bool isUnsigned) {
   return element.isF16() ? "f16" : "bf16";
 }
 
-/// `lhs` is a descriptor or four registers.
+static bool isZero(Value value) {
+  return matchPattern(value, m_Zero()) || matchPattern(value, m_PosZeroFloat());
+}
+
+/// `lhs` is a descriptor or four registers. Sums that are all zero are not
+/// read, which saves setting their registers.
 static void issue(ThreadBuilder &builder, WgmmaOp op, ValueRange lhs, Value rhs,
                   MutableArrayRef<Value> sums) {
   Product product = op.getProduct();
   Type element = op.getRhs().getType().getElementType();
+  bool adds = !llvm::all_of(sums, isZero);
   InlinePtx ptx(builder);
   auto results = llvm::map_to_vector(
       sums, [&](Value sum) { return ptx.addResult(sum.getType()); });
   auto left =
       llvm::map_to_vector(lhs, [&](Value word) { return ptx.addInput(word); });
   std::string text = llvm::formatv(
-      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, {7}, 1",
+      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} {5}, {6}, {7}, {8}",
       product.n, product.getMmaDepth(), element.isFloat() ? "f32" : "s32",
       getTypeName(element, op.getUnsignedLhs()),
       getTypeName(element, op.getUnsignedRhs()), formatRegisters(results),
-      formatRegisters(left), ptx.addInput(rhs));
+      formatRegisters(left), ptx.addInput(rhs), int(adds));
   // Neither operand is negated, and the hardware's plain form has K along rows.
   if (element.isFloat())
     text += ", 1, 1";
@@ -107,8 +112,9 @@ static void issue(ThreadBuilder &builder, WgmmaOp op, ValueRange lhs, Value rhs,
     text += op.getTransposeLhs() ? ", 1" : ", 0";
   if (product.packed == 2)
     text += op.getTransposeRhs() ? ", 0" : ", 1";
-  for (auto [index, sum] : llvm::enumerate(sums))
-    ptx.tie(index, sum);
+  if (adds)
+    for (auto [index, sum] : llvm::enumerate(sums))
+      ptx.tie(index, sum);
   llvm::copy(ptx.build(text + ";", /*touchesChangingMemory=*/true),
              sums.begin());
 }
@@ -183,7 +189,10 @@ struct LowerWgmmaInit final : TilePattern<WgmmaInitOp> {
     if (failed(slots))
       return failure();
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
-    rewriter.replaceOpWithMultiple(op, {pin(builder, *slots)});
+    bool isUnread = llvm::all_of(*slots, isZero) &&
+                    llvm::all_of(op->getUsers(), llvm::IsaPred<WgmmaOp>);
+    rewriter.replaceOpWithMultiple(op,
+                                   {isUnread ? *slots : pin(builder, *slots)});
     return success();
   }
 };
