@@ -31,6 +31,10 @@ def is_float(name: str) -> bool:
     return "f" in name or name.startswith("e")
 
 
+def limits(name: str) -> Any:
+    return ml_dtypes.finfo(DTYPES[name])  # type: ignore[no-untyped-call]
+
+
 def wrap(values: Any, name: str) -> Array:
     """The low bits of Python's integers."""
     dtype = DTYPES[name]
@@ -44,7 +48,7 @@ def _corners(name: str) -> Array:
     if not is_float(name):
         bits = 8 * DTYPES[name].itemsize
         return wrap([0, 1, 2, -1, bits - 1, bits, 2 ** (bits - 1), 2 ** (bits - 1) - 1], name)
-    info = ml_dtypes.finfo(DTYPES[name])
+    info = limits(name)
     values = [0.0, -0.0, 1, -2.5, math.inf, -math.inf, math.nan, float(info.max)]
     values += [float(info.smallest_normal), -float(info.smallest_subnormal)]
     return np.array(values).astype(DTYPES[name])
@@ -69,7 +73,7 @@ def operands(*names: str) -> list[Array]:
 
 def round_to(value: Fraction, name: str, rounding: str) -> float:
     """A value of the float type `name`, or an infinity. `value` must not be zero."""
-    info = ml_dtypes.finfo(DTYPES[name])
+    info = limits(name)
     exponent = value.numerator.bit_length() - value.denominator.bit_length()
     exponent -= abs(value) < Fraction(2) ** exponent
     ulp = Fraction(2) ** (max(exponent, info.minexp) - info.nmant)
@@ -86,7 +90,7 @@ def widen(array: Array) -> Array:
 
 
 def flush(values: Array, name: str) -> Array:
-    least = float(ml_dtypes.finfo(DTYPES[name]).smallest_normal)
+    least = float(limits(name).smallest_normal)
     return np.where(np.abs(values) < least, np.copysign(0, values), values)
 
 

@@ -8,6 +8,7 @@
 #include "Memory/Swizzle.h"
 #include "Numerics/MatrixTile.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace fuse::sim {
@@ -18,11 +19,28 @@ static const Fragment &readFragment(RegisterFile file, Register reg) {
 
 namespace {
 
+/// Up to four registers, kept inline: a kernel's loop has many products, and
+/// they compete with its accumulators for the host's cache.
+class RegisterList {
+public:
+  RegisterList() = default;
+  RegisterList(const std::vector<Register> &registers)
+      : count(registers.size()) {
+    std::ranges::transform(registers, offsets.begin(), &Register::offset);
+  }
+  size_t size() const { return count; }
+  Register operator[](size_t index) const { return {offsets[index], 32}; }
+
+private:
+  std::array<uint32_t, 4> offsets{};
+  uint32_t count = 0;
+};
+
 struct Product {
   MatrixShape shape;
   ProductTypes types;
   bool saturates;
-  std::vector<Register> results, left, right, addends;
+  RegisterList results, left, right, addends;
 
   void run(RegisterFile file) const;
 };
@@ -46,13 +64,12 @@ private:
 } // namespace
 
 void Product::run(RegisterFile file) const {
-  LeftTile leftTile;
+  const Fragment *a[4], *b[2];
   for (size_t i = 0; i < left.size(); ++i)
-    leftTile.append(shape.m == 16 ? i % 2 : 0, readFragment(file, left[i]),
-                    types.left);
-  RightTile rightTile;
-  for (Register reg : right)
-    rightTile.append(readFragment(file, reg), types.right);
+    a[i] = &readFragment(file, left[i]);
+  for (size_t i = 0; i < right.size(); ++i)
+    b[i] = &readFragment(file, right[i]);
+  LeftTile leftTile({{a, left.size()}, types.left});
 
   const uint32_t *inputs[4];
   uint32_t *outputs[4];
@@ -65,11 +82,11 @@ void Product::run(RegisterFile file) const {
   for (size_t i = 0; i < results.size(); ++i)
     if (inputs[i] != outputs[i])
       inputs[i] = (copies[i] = readFragment(file, addends[i])).data();
-  multiplyTiles(leftTile, rightTile,
-                {types.result,
-                 saturates,
-                 {inputs, results.size()},
-                 {outputs, results.size()}});
+  Accumulator sums{types.result,
+                   saturates,
+                   {inputs, results.size()},
+                   {outputs, results.size()}};
+  multiplyTiles({&leftTile, 1}, {{b, right.size()}, types.right}, {&sums, 1});
 }
 
 static void emitProduct(Decoder &d, MatrixShape shape, auto multiply) {
@@ -162,13 +179,13 @@ void MatrixMove::load(Warp &warp) const {
   WarpAccess access = locate(warp, AccessKind::Read);
   auto loadInto = [&](RegisterFile file, std::byte *Location::*side) {
     for (size_t matrix = 0; matrix < matrices.size(); ++matrix) {
-      Fragment fragment;
+      auto &fragment =
+          *reinterpret_cast<Fragment *>(file.row(matrices[matrix]));
       for (unsigned row = 0; row < 8; ++row)
         std::memcpy(&fragment[4 * row],
                     access.locations[8 * matrix + row].*side, chunkBytes);
       if (transposes)
         fragment = transposeFragment(fragment);
-      file.setRow(matrices[matrix], &fragment, allLanes);
     }
   };
   loadInto(warp.registers, &Location::data);

@@ -20,8 +20,8 @@ static bool takeSign(Decoder &d) {
 
 static void checkShape(Decoder &d, MatrixShape shape, Type element) {
   unsigned step = element.isFloat() || shape.n <= 32 ? 8 : 16;
-  if (shape.m != 64 || shape.n > 256 || shape.n % step || element.bits() < 8 ||
-      shape.k * element.bits() != 256)
+  if (shape.m != 64 || shape.n > WarpgroupProduct::maxColumns ||
+      shape.n % step || element.bits() < 8 || shape.k * element.bits() != 256)
     d.reject("unsupported shape for these types");
 }
 

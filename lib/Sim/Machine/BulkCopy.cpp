@@ -104,11 +104,22 @@ static void reduceInto(Location target, Location source, uint32_t size,
   }
 }
 
+/// The rows of a box lie far apart, where the host does not read ahead.
+static void prefetch(const BulkCopy::Run &run) {
+  constexpr uint32_t lineBytes = 64, mostBytes = 256;
+  if (run.farAddress)
+    for (uint32_t at = 0; at <= std::min(run.size, mostBytes); at += lineBytes)
+      __builtin_prefetch(run.far.data + at);
+}
+
 void BulkCopy::perform(Block &block) const {
+  constexpr ptrdiff_t runsAhead = 6;
   block.noteCompletion(footprintOf(*this));
   if (reduction)
     block.awaitTurn();
   for (const Run &run : runs) {
+    if (&runs.back() - &run >= runsAhead)
+      prefetch((&run)[runsAhead]);
     forEachChunk(
         run, swizzleBytes,
         [&](uint64_t address, uint32_t offset, uint32_t size) {

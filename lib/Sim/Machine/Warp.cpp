@@ -11,12 +11,12 @@ namespace fuse::sim {
 
 Warp::Warp(Block &block, unsigned index)
     : block(block), index(index), kernel(block.launch.kernel),
-      words(kernel.registers.initialWords()) {
-  registers = twins = RegisterFile(words.data());
+      rows(kernel.registers.initialWords().size() / warpSize) {
+  registers = twins = RegisterFile(rows.front().words.data());
   if (!block.launch.options.check)
     return;
-  twinWords.resize(words.size());
-  twins = RegisterFile(twinWords.data());
+  twinRows.resize(rows.size());
+  twins = RegisterFile(twinRows.front().words.data());
   checker = std::make_unique<RegisterChecker>(*this);
   stacks.fill({Storage(/*hasTwin=*/true), {}});
 }
@@ -26,9 +26,9 @@ Warp::~Warp() = default;
 void Warp::reset() {
   uint64_t threadsLeft = block.launch.blockSize.volume() - thread(0);
   paths.reset(LaneMask(lowBits(threadsLeft)));
-  words = kernel.registers.initialWords();
+  std::ranges::copy(kernel.registers.initialWords(), registers.row({}));
   if (checker) {
-    twinWords = kernel.registers.initialTwinWords();
+    std::ranges::copy(kernel.registers.initialTwinWords(), twins.row({}));
     checker->reset();
   }
   setSpecialRegisters();
@@ -235,8 +235,7 @@ std::vector<Witness> Warp::describeWaits() const {
 
 uint64_t Warp::hashState() const {
   uint64_t hash = std::hash<std::string_view>()(
-      {reinterpret_cast<const char *>(words.data()),
-       words.size() * sizeof(uint32_t)});
+      {reinterpret_cast<const char *>(rows.data()), rows.size() * sizeof(Row)});
   for (const Path &path : paths.parked())
     hash += scramble(uint64_t(path.pc) << 32 | path.lanes);
   return hash;

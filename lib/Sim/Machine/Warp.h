@@ -95,7 +95,11 @@ private:
   bool hasGathered(const Instruction &instruction, LaneMask lanes);
 
   const Kernel &kernel;
-  std::vector<uint32_t> words, twinWords;
+  /// Aligned, so that no vector load of the host spans two cache lines.
+  struct alignas(64) Row {
+    Lanes<uint32_t> words;
+  };
+  std::vector<Row> rows, twinRows;
   /// The values of the special registers, most of which outlast a block.
   std::vector<Lanes<uint32_t>> specialRows;
 

@@ -147,40 +147,49 @@ void Warpgroup::multiply(size_t index, bool onTwins) const {
   SharedMatrix leftMatrix(first.leftDescriptor, product.transposesLeft);
   SharedMatrix rightMatrix(first.rightDescriptor, product.transposesRight);
 
-  std::array<LeftTile, size> lefts;
-  for (unsigned warp = 0; warp < size; ++warp) {
+  auto loadLeft = [&](unsigned warp) {
     const Issued &issued = members[warp].pending[index];
-    for (unsigned i = 0; i < 4; ++i)
-      lefts[warp].append(i % 2,
-                         product.leftRegisters.empty()
-                             ? loadCore(block, issued.issuer, leftMatrix,
-                                        2 * warp + i % 2, i / 2, onTwins)
-                             : issued.left[onTwins][i],
-                         product.leftType);
-    if (product.negates)
-      lefts[warp].negate();
-  }
+    std::array<Fragment, 4> a = issued.left[onTwins];
+    if (product.leftRegisters.empty())
+      for (unsigned i = 0; i < a.size(); ++i)
+        a[i] = loadCore(block, issued.issuer, leftMatrix, 2 * warp + i % 2,
+                        i / 2, onTwins);
+    const Fragment *fragments[] = {&a[0], &a[1], &a[2], &a[3]};
+    return LeftTile({fragments, product.leftType});
+  };
+  LeftTile lefts[size] = {loadLeft(0), loadLeft(1), loadLeft(2), loadLeft(3)};
+  if (product.negates)
+    for (LeftTile &left : lefts)
+      left.negate();
 
-  unsigned tileRegisters = product.resultType == f16 ? 2 : 4;
-  for (unsigned group = 0; group < product.columns / 8; ++group) {
-    RightTile right;
+  // Loading all of B first is faster than unpacking a core that was just
+  // stored in pieces.
+  Fragment cores[WarpgroupProduct::maxColumns / 8][SharedMatrix::depth];
+  for (unsigned group = 0; group < product.columns / 8; ++group)
     for (unsigned level = 0; level < SharedMatrix::depth; ++level)
-      right.append(
-          loadCore(block, first.issuer, rightMatrix, group, level, onTwins),
-          product.rightType);
+      cores[group][level] =
+          loadCore(block, first.issuer, rightMatrix, group, level, onTwins);
+
+  size_t tileRegisters = product.resultType == f16 ? 2 : 4;
+  uint32_t *rows[size][4];
+  std::array<Accumulator, size> sums;
+  for (unsigned warp = 0; warp < size; ++warp) {
+    bool keeps = members[warp].pending[index].keepsAccumulator;
+    sums[warp] = {product.resultType,
+                  product.saturates,
+                  {rows[warp], keeps ? tileRegisters : 0},
+                  {rows[warp], tileRegisters}};
+  }
+  for (unsigned group = 0; group < product.columns / 8; ++group) {
     for (unsigned warp = 0; warp < size; ++warp) {
-      const Member &member = members[warp];
-      RegisterFile file = onTwins ? member.warp->twins : member.warp->registers;
-      uint32_t *rows[4];
+      const Warp &owner = *members[warp].warp;
+      RegisterFile file = onTwins ? owner.twins : owner.registers;
       for (unsigned i = 0; i < tileRegisters; ++i)
-        rows[i] = file.row(product.accumulators[group * tileRegisters + i]);
-      size_t kept = member.pending[index].keepsAccumulator ? tileRegisters : 0;
-      multiplyTiles(lefts[warp], right,
-                    {product.resultType,
-                     product.saturates,
-                     {rows, kept},
-                     {rows, tileRegisters}});
+        rows[warp][i] =
+            file.row(product.accumulators[group * tileRegisters + i]);
     }
+    const Fragment *right[] = {&cores[group][0], &cores[group][1]};
+    multiplyTiles(lefts, {right, product.rightType}, sums);
   }
 }
 

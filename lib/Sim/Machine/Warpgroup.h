@@ -20,6 +20,8 @@ class Warp;
 
 /// A `wgmma.mma_async` instruction.
 struct WarpgroupProduct {
+  static constexpr unsigned maxColumns = 256;
+
   unsigned columns = 0;
   Type resultType, leftType, rightType;
   std::vector<Register> accumulators;

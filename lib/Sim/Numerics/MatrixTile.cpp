@@ -111,41 +111,94 @@ unpackOthers(const Fragment &__restrict words, Type element,
 }
 
 /// Returns the number of planes that it wrote.
-FUSE_SIM_HOST_DISPATCH static unsigned
-unpack(const Fragment &fragment, bool groups, Type element, Plane *planes) {
+[[gnu::always_inline]] static inline unsigned
+unpackRight(const Fragment &fragment, Type element, Plane *planes) {
   Fragment words;
-  if (groups)
-    groupByDepth(fragment, words, std::make_index_sequence<warpSize>());
+  groupByDepth(fragment, words, std::make_index_sequence<warpSize>());
   if (element.elementBits != 16)
-    return unpackOthers(groups ? words : fragment, element, planes);
-  unpackHalves(groups ? words : fragment, element.kind == Type::BFloat, planes);
+    return unpackOthers(words, element, planes);
+  unpackHalves(words, element.kind == Type::BFloat, planes);
   return 2;
 }
 
-void LeftTile::append(unsigned half, const Fragment &fragment, Type element) {
-  planeCounts[half] += unpack(fragment, /*groups=*/false, element,
-                              &planes[half][planeCounts[half]]);
+/// Widens 16-bit elements in the order in which they lie.
+[[gnu::always_inline]] static inline void
+unpackPairs(const Fragment &fragment, bool isBFloat, Plane *planes) {
+#pragma unroll
+  for (unsigned part = 0; part < 2; ++part) {
+    Halves32 halves;
+    std::memcpy(&halves, &fragment[part * warpSize / 2], sizeof(halves));
+    Floats32 values =
+        isBFloat ? Floats32(__builtin_convertvector(halves, Words32) << 16)
+                 : __builtin_convertvector(HalfFloats32(halves), Floats32);
+    std::memcpy(&planes[part], &values, sizeof(values));
+  }
 }
 
+FUSE_SIM_HOST_DISPATCH static void unpackLeft(const MatrixOperand &operand,
+                                              LeftTile &tile) {
+  const auto &[fragments, element] = operand;
+  unsigned planesEach = 32 >> std::countr_zero(element.bits());
+  for (size_t i = 0; i < fragments.size(); ++i) {
+    Plane *next = &tile.planes[i % 2][i / 2 * planesEach];
+    if (element.elementBits == 16)
+      unpackPairs(*fragments[i], element.kind == Type::BFloat, next);
+    else
+      unpackOthers(*fragments[i], element, next);
+  }
+  tile.halfCount = std::min<size_t>(fragments.size(), 2);
+  tile.planeCount = (fragments.size() + 1) / 2 * planesEach;
+}
+
+LeftTile::LeftTile(const MatrixOperand &operand) { unpackLeft(operand, *this); }
+
 void LeftTile::negate() {
-  for (unsigned half = 0; half < 2; ++half)
-    for (Plane &plane : std::span(planes[half], planeCounts[half]))
+  for (unsigned half = 0; half < halfCount; ++half)
+    for (Plane &plane : std::span(planes[half], planeCount))
       for (float &element : plane)
         element = -element;
 }
 
-void RightTile::append(const Fragment &fragment, Type element) {
-  planeCount += unpack(fragment, /*groups=*/true, element, &planes[planeCount]);
+namespace {
+struct RightTile {
+  unsigned planeCount;
+  /// The elements have 16 bits, and so have those of A.
+  bool hasPairs;
+  /// Each is four depths of eight columns, the even columns first.
+  alignas(64) Plane planes[maxPlanes];
+};
+} // namespace
+
+static constexpr unsigned rowCount = 8;
+
+/// Products are exact in f32, so whether the host fuses them makes no
+/// difference.
+template <unsigned Interleave>
+[[gnu::always_inline]] static inline void
+addProducts(const Plane *left, const RightTile &right, Floats8 *sums) {
+#pragma clang fp contract(fast)
+  for (size_t first = 0; first < right.planeCount; first += Interleave) {
+#pragma unroll
+    for (size_t step = 0; step < 4 * Interleave; ++step) {
+      size_t place = step / 4, q = step % 4;
+      Floats8 columns;
+      std::memcpy(&columns, &right.planes[first + place][8 * q],
+                  sizeof(columns));
+#pragma unroll
+      for (size_t row = 0; row < rowCount; ++row) {
+        size_t at = (4 * row + q) * Interleave + place;
+        sums[row] += left[first + at / warpSize][at % warpSize] * columns;
+      }
+    }
+  }
 }
 
 /// Multiplies eight rows. Registers 2h and 2h + 1 of an accumulator hold the
-/// even and the odd columns of its half h. Products are exact in f32, so
-/// whether the host fuses them makes no difference.
-FUSE_SIM_HOST_DISPATCH static void
+/// even and the odd columns of its half h.
+[[gnu::always_inline]] static inline void
 multiplyHalf(const Plane *left, const RightTile &right, const void *evenIn,
              const void *oddIn, void *evenOut, void *oddOut) {
-#pragma clang fp contract(fast)
-  constexpr unsigned rowCount = 8, rowBytes = sizeof(Floats4);
+  constexpr unsigned rowBytes = sizeof(Floats4);
   Floats8 sums[rowCount];
 #pragma unroll
   for (unsigned row = 0; row < rowCount; ++row) {
@@ -156,16 +209,10 @@ multiplyHalf(const Plane *left, const RightTile &right, const void *evenIn,
                 rowBytes);
     sums[row] = __builtin_shufflevector(even, odd, 0, 1, 2, 3, 4, 5, 6, 7);
   }
-  for (unsigned plane = 0; plane < right.planeCount; ++plane) {
-#pragma unroll
-    for (unsigned q = 0; q < 4; ++q) {
-      Floats8 columns;
-      std::memcpy(&columns, &right.planes[plane][8 * q], sizeof(columns));
-#pragma unroll
-      for (unsigned row = 0; row < rowCount; ++row)
-        sums[row] += left[plane][4 * row + q] * columns;
-    }
-  }
+  if (right.hasPairs)
+    addProducts<2>(left, right, sums);
+  else
+    addProducts<1>(left, right, sums);
 #pragma unroll
   for (unsigned row = 0; row < rowCount; ++row) {
     Floats4 even = __builtin_shufflevector(sums[row], sums[row], 0, 1, 2, 3);
@@ -182,8 +229,10 @@ static const uint32_t *inputOf(const Accumulator &accumulator, unsigned index) {
 }
 
 /// The sum is kept in f32 and rounded once per instruction.
-static void accumulateHalves(const Plane *left, const RightTile &right,
-                             const uint32_t *input, uint32_t *result) {
+FUSE_SIM_HOST_DISPATCH static void accumulateHalves(const Plane *left,
+                                                    const RightTile &right,
+                                                    const uint32_t *input,
+                                                    uint32_t *result) {
   Plane even, odd;
   for (unsigned lane = 0; lane < warpSize; ++lane) {
     even[lane] = Float16::widen(input[lane]);
@@ -209,10 +258,11 @@ FUSE_SIM_HOST_DISPATCH static void addIntegers(const Plane &products,
   std::memcpy(result, &sums, sizeof(sums));
 }
 
-void multiplyTiles(const LeftTile &left, const RightTile &right,
-                   const Accumulator &accumulator) {
+[[gnu::always_inline]] static inline void
+multiplyUnpacked(const LeftTile &left, const RightTile &right,
+                 const Accumulator &accumulator) {
   std::span<uint32_t *const> results = accumulator.results;
-  for (unsigned half = 0; half < 2 && left.planeCounts[half]; ++half) {
+  for (unsigned half = 0; half < left.halfCount; ++half) {
     const Plane *rows = left.planes[half];
     unsigned even = 2 * half, odd = even + 1;
     if (accumulator.type == f32) {
@@ -228,6 +278,24 @@ void multiplyTiles(const LeftTile &left, const RightTile &right,
                     accumulator.saturates, results[index]);
     }
   }
+}
+
+FUSE_SIM_HOST_DISPATCH static void
+unpackAndMultiply(std::span<const LeftTile> lefts, const MatrixOperand &operand,
+                  const Accumulator *accumulators) {
+  RightTile right;
+  right.planeCount = 0;
+  right.hasPairs = operand.element.elementBits == 16;
+  for (size_t i = 0; i < operand.fragments.size(); ++i)
+    right.planeCount += unpackRight(*operand.fragments[i], operand.element,
+                                    &right.planes[right.planeCount]);
+  for (size_t i = 0; i < lefts.size(); ++i)
+    multiplyUnpacked(lefts[i], right, accumulators[i]);
+}
+
+void multiplyTiles(std::span<const LeftTile> lefts, const MatrixOperand &right,
+                   std::span<const Accumulator> accumulators) {
+  unpackAndMultiply(lefts, right, accumulators.data());
 }
 
 } // namespace fuse::sim

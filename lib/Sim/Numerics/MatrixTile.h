@@ -30,23 +30,21 @@ Fragment transposeFragment(const Fragment &fragment);
 using Plane = Lanes<float>;
 constexpr unsigned maxPlanes = 16;
 
-class LeftTile {
-public:
-  /// Adds the next depths of rows 0 to 7 (\p half 0) or 8 to 15.
-  void append(unsigned half, const Fragment &fragment, Type element);
-  void negate();
-
-  std::array<unsigned, 2> planeCounts = {};
-  alignas(64) Plane planes[2][maxPlanes];
+/// The registers of A or B, in the order in which `mma.sync` lists them.
+struct MatrixOperand {
+  std::span<const Fragment *const> fragments;
+  Type element;
 };
 
-class RightTile {
+class LeftTile {
 public:
-  void append(const Fragment &fragment, Type element);
+  explicit LeftTile(const MatrixOperand &operand);
+  void negate();
 
-  unsigned planeCount = 0;
-  /// Each is four depths of eight columns, the even columns first.
-  alignas(64) Plane planes[maxPlanes];
+  /// A half is eight rows, and has `planeCount` planes.
+  unsigned halfCount, planeCount;
+  /// Those of 16-bit elements are interleaved in pairs, as in a register.
+  alignas(64) Plane planes[2][maxPlanes];
 };
 
 /// The registers of a 16 x 8 or 8 x 8 accumulator.
@@ -58,8 +56,9 @@ struct Accumulator {
   std::span<uint32_t *const> results;
 };
 
-void multiplyTiles(const LeftTile &left, const RightTile &right,
-                   const Accumulator &accumulator);
+/// Adds the product of each of \p lefts with \p right to its own accumulator.
+void multiplyTiles(std::span<const LeftTile> lefts, const MatrixOperand &right,
+                   std::span<const Accumulator> accumulators);
 
 } // namespace fuse::sim
 

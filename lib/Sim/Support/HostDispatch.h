@@ -6,7 +6,8 @@
 // Both of these compile code for several instruction sets and choose at run
 // time. All versions must compute the same bits.
 #if defined(__x86_64__) && !defined(FUSE_SIM_NO_HOST_DISPATCH)
-/// For a plain function: the dynamic loader chooses.
+/// For a plain function: the dynamic loader chooses. Clang 22 fails to emit an
+/// inline constructor that only such a function calls.
 #define FUSE_SIM_HOST_DISPATCH                                                 \
   [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")]]
 /// For a template, which the loader cannot choose for: the caller must ask.
