@@ -269,12 +269,12 @@ def test_race_names_both_parties_and_their_source_lines():
         @%p0 st.shared.b32 [smem+8], 1;
         .loc 1 14 8
         @%p1 ld.shared.b32 %r0, [smem+<8|12>];"""
-    prelude = '.file 1 "my model.mlir"'
+    prelude = r'.file 1 "my \"mod\303\250le\".mlir"'
     text = finding(body, prelude=prelude)
     ptx = kernel(SETUP + body, "x x_map fresh out", prelude=prelude)
     for role, thread, opcode, place in [("write", 0, "st", "12:3"), ("read", 77, "ld", "14:8")]:
         line = ptx[: ptx.index(f"{opcode}.shared")].count("\n") + 1
-        where = f"PTX line {line} ({opcode}.shared.b32), from my model.mlir:{place}"
+        where = f'PTX line {line} ({opcode}.shared.b32), from my "modèle".mlir:{place}'
         assert f"{role}: block (0, 0, 0), thread ({thread}, 0, 0), {where}\n" in text
 
 

@@ -8,6 +8,7 @@
 #include "Machine/RaceChecker.h"
 
 #include <cfenv>
+#include <charconv>
 #include <thread>
 
 namespace fuse::sim {
@@ -58,6 +59,25 @@ Counters Launch::run() const {
   return total;
 }
 
+/// Compilers write quotes and backslashes in a file's name after a backslash,
+/// and bytes beyond ASCII as three octal digits.
+static std::string unescape(std::string_view quoted) {
+  std::string name;
+  for (size_t i = 0; i < quoted.size(); ++i) {
+    std::string_view rest = quoted.substr(i + 1, 3);
+    uint8_t byte = 0;
+    std::from_chars(rest.begin(), rest.end(), byte, 8);
+    if (quoted[i] == '\\' && byte > 127) {
+      name += char(byte);
+      i += rest.size();
+      continue;
+    }
+    i += quoted[i] == '\\' && (rest.starts_with('"') || rest.starts_with('\\'));
+    name += quoted[i];
+  }
+  return name;
+}
+
 static std::string describe(const Launch &launch, Party party) {
   const ptx::Statement &statement = *launch.kernel.code[party.pc].statement;
   std::string text =
@@ -67,7 +87,7 @@ static std::string describe(const Launch &launch, Party party) {
   const auto &files = launch.kernel.module->files;
   auto [file, line, column] = statement.source;
   if (line && files.contains(file))
-    text += concat(", from ", files.at(file), ":", line, ":", column);
+    text += concat(", from ", unescape(files.at(file)), ":", line, ":", column);
   return text;
 }
 
