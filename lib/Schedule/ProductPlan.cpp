@@ -85,7 +85,7 @@ private:
   double countBlocks(const ProductTile &tile) const;
   void chooseTile(ArrayRef<int64_t> forced, bool maySplit);
   ProductTile makeTile(int64_t height, int64_t width, int64_t depth) const;
-  int64_t chooseDepth(int64_t sides) const;
+  int64_t chooseDepth(int64_t height, int64_t width) const;
   /// `fixedBytes` of shared memory are taken already.
   void chooseStages(int64_t stageBytes, int64_t fixedBytes, int64_t wanted);
   /// Returns the shared memory that they need.
@@ -161,7 +161,7 @@ double ProductPlanner::price(const ProductTile &tile, int64_t chunks) const {
   return waves * (block + 8 * termsPerLoad * area) + termsPerLaunch;
 }
 
-int64_t ProductPlanner::chooseDepth(int64_t sides) const {
+int64_t ProductPlanner::chooseDepth(int64_t height, int64_t width) const {
   int64_t least = minDepthBytes / bytes;
   // One panel of the widest swizzle.
   if (plan.usesWarpgroups)
@@ -170,9 +170,16 @@ int64_t ProductPlanner::chooseDepth(int64_t sides) const {
     return least;
   // A small tile does little between barriers unless it is deep.
   constexpr int64_t stageBytes = 16 << 10;
-  auto depth = std::clamp<int64_t>(
-      llvm::bit_floor<uint64_t>(stageBytes / (sides * bytes)), 2 * least,
-      8 * least);
+  auto getBytes = [&](FactorRole role, int64_t side) {
+    return plan.factors[role].getCopiedLoad()
+               ? double(side * bytes)
+               : 4 * countPrefetchRegisters(plan.factors[role], side);
+  };
+  double sliceBytes =
+      std::max(getBytes(Lhs, height) + getBytes(Rhs, width), 1.0);
+  auto depth =
+      std::clamp<int64_t>(llvm::bit_floor(uint64_t(stageBytes / sliceBytes)),
+                          2 * least, (height == minSide ? 16 : 8) * least);
   while (depth > least &&
          double(depth) >= 2 * model.estimate(result.getDepth()))
     depth /= 2;
@@ -279,7 +286,7 @@ void ProductPlanner::chooseTile(ArrayRef<int64_t> forced, bool maySplit) {
   double least = std::numeric_limits<double>::infinity();
   for (int64_t height = 128; height >= minHeight; height /= 2) {
     for (int64_t width = 256; width >= minSide; width /= 2) {
-      ProductTile tile = makeTile(height, width, chooseDepth(height + width));
+      ProductTile tile = makeTile(height, width, chooseDepth(height, width));
       double filling = double(chip.multiprocessors) / countBlocks(tile);
       for (int64_t chunks :
            {1L, std::max(int64_t(std::min(filling, mostChunks)), 1L)}) {

@@ -5,6 +5,7 @@ add_fuse_library(FuseTarget
   Ptxas.cpp
   Subprocess.cpp
   Toolkit.cpp
+  Unpacking.cpp
 )
 # A wheel's toolkit lay in a temporary folder, which anybody could fill again.
 if(NOT SKBUILD)

@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Target/CodeGen.h"
 
+#include "Unpacking.h"
 #include "fuse-mlir/Target/Toolkit.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
@@ -18,6 +19,7 @@
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/Transforms/IPO/Internalize.h"
+#include "llvm/Transforms/Scalar/ADCE.h"
 #include "llvm/Transforms/Scalar/DCE.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
 
@@ -186,7 +188,14 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
   if (Error error = linkLibdevice(module, cudaHome))
     return error;
   optimise(module, **machine, [](PassBuilder &builder) {
-    return builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
+    ModulePassManager passes =
+        builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
+    FunctionPassManager late;
+    late.addPass(mlir::fuse::UnpackInPairsPass());
+    late.addPass(EarlyCSEPass());
+    late.addPass(ADCEPass());
+    passes.addPass(createModuleToFunctionPassAdaptor(std::move(late)));
+    return passes;
   });
   return emit(module, **machine, CodeGenFileType::AssemblyFile, errors);
 }

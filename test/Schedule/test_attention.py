@@ -135,3 +135,26 @@ def test_wider_head_is_three_launches(compile_mlir, rng):
     run = compile_mlir(attention.source).run(*inputs)
     assert_close(run.result, run_oracle(attention.source, *inputs)[0])
     assert len(run.launches) == 3
+
+
+@pytest.mark.parametrize("name", ["causal", "grouped_and_masked"])
+def test_fast_math_keeps_masks(compile_mlir, rng, name):
+    attention = VARIANTS[name]
+    inputs = attention.make_inputs(rng, attention.keys)
+    run = compile_mlir(attention.source, "--fast-math").run(*inputs)
+    assert_close(run.result, run_oracle(attention.source, *inputs)[0])
+
+
+def test_no_keys_give_zeros(compile_mlir, chip, rng):
+    attention = VARIANTS["ragged_keys"]
+
+    inputs = attention.make_inputs(rng, 0)
+    assert not compile_mlir(attention.source, chip=chip).run(*inputs).result.any()
+
+
+@pytest.mark.parametrize("head", [64, 128, 256])
+@pytest.mark.parametrize("chip", ["sm_80", "sm_86", "sm_89", "sm_90a", "sm_100a", "sm_120"])
+def test_largest_tiles_fit_every_chip(compile_mlir, chip, head):
+    attention = Attention(head=head, heads_to_a_group=8, queries=2048, keys=2048)
+    ptx = compile_mlir(attention.source, chip=chip).ptx
+    assert ("wgmma" if chip == "sm_90a" else "mma.sync") in ptx

@@ -74,3 +74,90 @@ def test_f32_takes_tensor_cores_only_if_allowed(compile_mlir, chip, rng):
     fast = compile_mlir(source, "--allow-tf32", chip=chip).run(a, b, c)
     assert_close(fast.result, multiply(round_to_tf32(a), round_to_tf32(b)), atol=0, rtol=2e-6)
     assert fast.total("mma_instructions") > 0
+
+
+@pytest.mark.parametrize(
+    ("element", "m", "k"), [("f16", 24, 16400), ("f32", 17, 4099), ("i8", "?", 32768)]
+)
+def test_long_depth_with_few_tiles_is_split(compile_mlir, chip, rng, element, m, k):
+    orders, sizes = ("mk", "nk", "mn"), {"m": m, "n": 40, "k": k}
+    program = compile_mlir(write_matmul(element, orders, sizes), chip=chip)
+    run = check(program, element, orders, sizes | {"m": 5 if m == "?" else m}, rng)
+    assert len(run.launches) == 2
+
+
+def test_split_depends_on_a_dynamic_depth(compile_mlir, rng):
+    orders, sizes = ("km", "kn", "mn"), {"m": 20, "n": 24}
+    program = compile_mlir(write_matmul("f32", orders, sizes | {"k": "?"}))
+    for k, launches in ((0, 1), (100, 1), (2051, 2)):
+        assert len(check(program, "f32", orders, sizes | {"k": k}, rng).launches) == launches
+
+
+@pytest.mark.parametrize("orders", ORDERS[::3], ids="-".join)
+def test_persistent_blocks_take_several_tiles(compile_mlir, rng, orders):
+    sizes = {"m": 1544, "n": 2952, "k": 72}
+    program = compile_mlir(write_matmul("bf16", orders, sizes), chip="sm_90a")
+    assert "wgmma" in program.ptx and "cp.async.bulk.tensor" in program.ptx
+    (launch,) = check(program, "bf16", orders, sizes, rng).launches
+    assert launch["grid"] == [132, 1, 1]
+
+
+def test_warpgroups_with_an_empty_depth(compile_mlir, rng):
+    orders, sizes = ("km", "kn", "mn"), {"m": 256, "n": 2048}
+    program = compile_mlir(write_matmul("f16", orders, sizes | {"k": "?"}), chip="sm_90a")
+    for k in (0, 1, 65):
+        check(program, "f16", orders, sizes | {"k": k}, rng)
+
+
+@pytest.mark.parametrize("chip", ["sm_86", "sm_89", "sm_100a", "sm_120"])
+def test_largest_tiles_fit_every_chip(compile_mlir, chip):
+    source = write_matmul("bf16", ORDERS[0], dict.fromkeys("mnk", 4096))
+    assert "mma.sync" in compile_mlir(source, chip=chip).ptx
+
+
+@pytest.mark.parametrize(
+    ("real", "word", "bits", "is_signed"),
+    [
+        ("f16", 8, 4, False),
+        ("bf16", 32, 4, True),
+        ("bf16", 8, 2, False),
+        ("f16", 8, 8, True),
+        ("f16", 32, 8, False),
+    ],
+)
+def test_packed_weights_need_no_conversion(compile_mlir, rng, real, word, bits, is_signed):
+    m, n, k, count, integer = 9, 40, 512, word // bits, f"i{word}"
+    zero_point = 0 if is_signed else 2 ** (bits - 1)
+    x_type, y_type = f"tensor<{m}x{k}x{real}>", f"tensor<{m}x{n}xf32>"
+    packed_type, weights_type = f"tensor<{n}x{k // count}x{integer}>", f"tensor<{n}x{k}x{real}>"
+    source = f"""
+    func.func @main(%x: {x_type}, %packed: {packed_type}) -> {y_type} {{
+      %weights = tensor.generate {{
+      ^bb0(%n: index, %k: index):
+        %at = affine.apply affine_map<(k) -> (k floordiv {count})>(%k)
+        %above = affine.apply affine_map<(k) -> ({word - bits} - k mod {count} * {bits})>(%k)
+        %word = tensor.extract %packed[%n, %at] : {packed_type}
+        %up = arith.index_cast %above : index to {integer}
+        %down = arith.constant {word - bits} : {integer}
+        %top = arith.shli %word, %up : {integer}
+        %field = arith.{"shrsi" if is_signed else "shrui"} %top, %down : {integer}
+        %zero_point = arith.constant {zero_point} : {integer}
+        %centred = arith.subi %field, %zero_point : {integer}
+        %weight = arith.sitofp %centred : {integer} to {real}
+        tensor.yield %weight : {real}
+      }} : {weights_type}
+      %zeros = arith.constant dense<0.0> : {y_type}
+      %y = linalg.contract indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
+          affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> (m, n)>]
+          ins(%x, %weights : {x_type}, {weights_type}) outs(%zeros : {y_type}) -> {y_type}
+      return %y : {y_type}
+    }}"""
+    x = rng.integers(-8, 9, (m, k))
+    weights = rng.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (n, k))
+    fields = (weights + zero_point).reshape(n, -1, count) % 2**bits
+    packed = (fields << bits * np.arange(count)).sum(axis=2).astype(DTYPES[integer])
+    program = compile_mlir(source)
+    run = program.run(x.astype(DTYPES[real]), packed)
+    assert_same(run.result, (x @ weights.T).astype(np.float32))
+    assert len(run.launches) == 1 and run.total("mma_instructions") > 0
+    assert f"cvt.rn.{real}." not in program.ptx
