@@ -13,6 +13,7 @@ add_fuse_library(FuseSchedule
   ProductWidths.cpp
   Rows.cpp
   Schedule.cpp
+  TileAccesses.cpp
   TileBuilder.cpp
   TileEmitter.cpp
   TileReductions.cpp

@@ -198,7 +198,8 @@ void ProductPlanner::chooseStages(int64_t stageBytes, int64_t fixedBytes,
 
 void ProductPlanner::tryWarpgroups() {
   constexpr double minRows = 64;
-  if (!chip.has(ChipFeature::Wgmma) || !result.isNarrow() || rows < minRows)
+  if (!chip.has(ChipFeature::Wgmma) || !result.isNarrow() || rows < minRows ||
+      result.lhs.isUnsigned != result.rhs.isUnsigned)
     return;
   auto addWindow = [&](FactorRole role) {
     Plane &plane = plan.factors[role];

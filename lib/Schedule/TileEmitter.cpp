@@ -2,7 +2,6 @@
 
 #include "TileEmitter.h"
 
-#include "fuse-mlir/Analysis/TraceCost.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -285,8 +284,12 @@ TileEmitter::Values TileEmitter::emitNode(TraceNode &node) {
     return emitAccess(node, *access);
   if (const auto *guarded = node.as<traced::Guarded>())
     return emitGuarded(node, *guarded);
-  if (const auto *variable = node.as<traced::Variable>())
-    return {emitVariable(*variable)};
+  if (const auto *variable = node.as<traced::Variable>()) {
+    const TraceAxis &axis = *variable->axis;
+    return {variable->isLane
+                ? builder.iota(indexType, getDim(axis, true), axis.width)
+                : emitVector(axis, /*stride=*/1)};
+  }
   if (const auto *inBounds = node.as<traced::InBounds>())
     return {isExact(*inBounds->axis)
                 ? builder.constant(builder.getBoolAttr(true))
@@ -307,11 +310,7 @@ TileEmitter::Values TileEmitter::emitNode(TraceNode &node) {
   return finishReduction(node, stepReduction(node, startReduction(node)));
 }
 
-Value TileEmitter::emitVariable(const traced::Variable &variable) {
-  const TraceAxis &axis = *variable.axis;
-  if (variable.isLane)
-    return builder.iota(indexType, getDim(axis, true), axis.width);
-
+Value TileEmitter::emitVector(const TraceAxis &axis, int64_t stride) {
   constexpr auto noWrap = arith::IntegerOverflowFlags::nsw;
   int64_t vectors = tiling[axis].vectors;
   Value first;
@@ -325,72 +324,17 @@ Value TileEmitter::emitVariable(const traced::Variable &variable) {
     first = builder.createOrFold<arith::MulIOp>(
         axis.role == Role::Outer ? placement.outer : placement.inner,
         builder.constant(indexType, vectors), noWrap);
-  if (vectors == 1)
+  if (vectors == stride)
     return first;
-  Value steps = builder.iota(indexType, getDim(axis, false), vectors);
+  Value steps = builder.iota(indexType, getDim(axis, false), vectors / stride);
+  if (stride > 1)
+    steps = builder.apply<arith::MulIOp>(
+        indexType, {steps, builder.constant(indexType, stride)});
   if (matchPattern(first, m_Zero()))
     return steps;
   return arith::AddIOp::create(
       builder, builder.broadcast(first, builder.getShape(steps)), steps,
       noWrap);
-}
-
-TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
-                                            const traced::Access &access) {
-  Value offsets = get(node.operands[0]);
-  Value stored = node.types.empty() ? get(node.operands[1]) : nullptr;
-  Value mask = getMask(node);
-  TileShape shape = builder.getShape({offsets, stored, mask});
-  TileShape starts = shape;
-  std::optional<int64_t> runDim;
-  int64_t alignment = 0;
-  if (access.run) {
-    runDim = getDim(*access.run, true);
-    shape[*runDim] = access.run->width / access.repeat;
-    starts[*runDim] = 1;
-    alignment = std::min(access.alignment * getStorageBytes(access.element),
-                         bufferAlignment);
-  }
-  offsets = builder.broadcast(offsets, starts);
-  if (mask)
-    mask = builder.broadcast(mask, builder.getShape({mask, offsets}));
-
-  // Axes by how near their neighbours are in memory. One counts as adjacent to
-  // the last if it starts about where a tile of that ends.
-  SmallVector<std::pair<double, const TraceAxis *>, 2> axes;
-  for (const TraceAxis *axis :
-       {trace.getTiledAxis(node), &trace.getOuterAxis()})
-    if (axis && node.operands[0]->variables.hasVector(*axis))
-      axes.emplace_back(
-          axis == access.run ? 1 : measureStride(trace, node, *axis), axis);
-  // A scale for each group of elements hardly moves along their axis.
-  if (axes.size() == 2 && axes[0].first == 0)
-    axes.erase(axes.begin());
-  if (axes.size() == 2 && axes[1].first < axes[0].first && axes[1].first > 0)
-    std::swap(axes[0], axes[1]);
-  SmallVector<int64_t> order;
-  double reach = std::numeric_limits<double>::infinity();
-  for (auto [stride, axis] : axes) {
-    if (stride > reach)
-      break;
-    if (axis == access.run)
-      order.push_back(*runDim);
-    order.push_back(getDim(*axis, false));
-    reach = stride * tiling[*axis].vectors * axis->width;
-  }
-
-  Value buffer = shell.getBuffer(access.buffer);
-  if (!stored) {
-    Value loaded =
-        GatherOp::create(builder, RankedTensorType::get(shape, access.element),
-                         buffer, offsets, mask, runDim, alignment, order);
-    return {access.repeat == 1
-                ? loaded
-                : builder.repeat(loaded, *runDim, access.repeat)};
-  }
-  ScatterOp::create(builder, builder.broadcast(stored, shape), buffer, offsets,
-                    mask, runDim, alignment, order);
-  return {};
 }
 
 TileEmitter::Values TileEmitter::emitGuarded(const TraceNode &node,

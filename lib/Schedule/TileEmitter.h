@@ -96,9 +96,16 @@ private:
   SmallVector<TraceNode *> takeEffects(unsigned stage);
   void emitRemainingEffects();
   Values emitNode(TraceNode &node);
-  Value emitVariable(const traced::Variable &variable);
-  Values emitAccess(const TraceNode &node, const traced::Access &access);
+  /// The numbers of every `stride`th vector of the tile.
+  Value emitVector(const TraceAxis &axis, int64_t stride);
   Values emitGuarded(const TraceNode &node, const traced::Guarded &guarded);
+
+  // TileAccesses.cpp
+  Values emitAccess(const TraceNode &node, const traced::Access &access);
+  SmallVector<int64_t> getMemoryOrder(const TraceNode &node) const;
+  int64_t countSharers(IndexExpr address, const TraceAxis &axis) const;
+  Value evaluateSparsely(TraceNode *node, const TraceAxis &axis,
+                         int64_t stride);
 
   // TileReductions.cpp
   /// Runs `body`, which takes and gives the loop's values, along `axis`.
