@@ -17,6 +17,8 @@ void fuse::buildTileStage(OpPassManager &passes,
                           const PipelineOptions &options) {
   passes.addPass(createFormKernelsPass());
   passes.addPass(createInferRefLayoutPass());
+  // So that the layers of a model are scheduled once.
+  passes.addPass(createMergeKernelsPass());
   passes.addPass(createSchedulePass({.chip = options.chip,
                                      .allowTf32 = options.allowTf32,
                                      .fastMath = options.fastMath,

@@ -121,6 +121,17 @@ static void convertSignature(func::FuncOp function) {
                                            returnOp->getOperandTypes()));
 }
 
+/// For each use of a tensor, the analysis visits all others, and every layer of
+/// a model may use one argument. Uses that cannot conflict get a tensor each.
+static void separateHarmlessUses(ToTensorOp tensor) {
+  for (OpOperand &use : llvm::make_early_inc_range(tensor->getUses())) {
+    auto launch = dyn_cast<LaunchOp>(use.getOwner());
+    if (isa<tensor::DimOp>(use.getOwner()) ||
+        (launch && launch.isDpsInput(&use) && !tensor.getWritable()))
+      use.set(OpBuilder(use.getOwner()).clone(*tensor)->getResult(0));
+  }
+}
+
 static LogicalResult runOneShot(func::FuncOp function) {
   bufferization::OneShotBufferizationOptions options;
   options.allowUnknownOps = true;
@@ -194,6 +205,8 @@ LogicalResult Bufferizer::bufferize(func::FuncOp function) {
       replaceWithGlobal(constant);
   }
   convertSignature(function);
+  for (auto tensor : llvm::to_vector(function.getOps<ToTensorOp>()))
+    separateHarmlessUses(tensor);
   if (failed(runOneShot(function)))
     return failure();
 
