@@ -229,6 +229,8 @@ static void bindLibrary(nb::module_ &module) {
 }
 
 NB_MODULE(_runtime, module) {
+  // PyTorch keeps compiled graphs past the end of the interpreter.
+  nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   bindDeviceArray(module);
   bindLibrary(module);

@@ -69,6 +69,12 @@ def make_toolkit(folder: Path, ptxas: str, libdevice: bool = True) -> str:
     return f"--cuda-home={folder}"
 
 
+def chain_of_calls(depth: int, calls: int) -> str:
+    bodies = [f"call @f{i + 1}(%c) : (i1) -> ()\n" * calls for i in range(depth)]
+    bodies.append('cf.assert %c, "no"\n')
+    return "".join(f"func.func @f{i}(%c: i1) {{ {body} return }}" for i, body in enumerate(bodies))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -94,9 +100,17 @@ def make_toolkit(folder: Path, ptxas: str, libdevice: bool = True) -> str:
         ),
         ("\n#a = " + "[" * 100_000, r"in\.mlir:2:262: error: brackets are nested more than 256"),
         ("!a = " + "tuple<" * 100_000, "brackets are nested"),
+        (chain_of_calls(20_000, 1), r":\d+:\d+: error: calls are nested more than 256 deep"),
+        (chain_of_calls(40, 2), r":\d+:\d+: error: inlining calls makes more than"),
         ('func.func @main() {\n  "other.op"() : () -> ()\n  return\n}', r":2:3: .*'other\.op'"),
         ("func.func private @g()\nfunc.func @f() {\n call @g() : () -> ()\n return }", "func.call"),
         ("func.func @f(%x: complex<f32>) { return }", "argument 0 of @f cannot have type"),
+        (
+            "func.func @f() -> index {\n %c0 = arith.constant 0 : index\n"
+            "%e = tensor.empty() : tensor<4xcomplex<f32>>\n"
+            "%n = tensor.dim %e, %c0 : tensor<4xcomplex<f32>>\n return %n : index }",
+            r"(?s):3:6: error: .*the elements of a tensor must be",
+        ),
         ("module @inner {}\nfunc.func @f() { return }", "'builtin.module' at the top"),
         (
             "func.func @f() -> tensor<4xf32> {\n"

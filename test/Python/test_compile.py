@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -182,6 +183,18 @@ def test_bad_input_leaves_nothing_in_the_cache(cache, ir, options, error, messag
     with pytest.raises(error, match=message):
         fuse_mlir.compile(ir, **options)
     assert not list(cache.glob("*"))
+
+
+def test_threads_compile_at_once_and_keep_their_own_errors():
+    def attempt(text):
+        try:
+            return fuse_mlir.compile(text, cache=False).cubin
+        except CompileError as error:
+            return error.message
+
+    texts = [SOURCE.replace("add", op) for op in ("add", "nand", "mul", "nor")]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(attempt, 2 * texts)) == 2 * [attempt(text) for text in texts]
 
 
 def test_remarks_and_warnings_come_from_the_cache_too(toolkit, monkeypatch):

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -108,7 +109,13 @@ static LogicalResult verifyOp(Operation *op, bool standalone) {
   InFlightDiagnostic error = emitError(op->getLoc())
                              << "cannot compile '" << op->getName() << "'";
   Diagnostic &note = error.attachNote();
-  if (isa<tensor::ExtractOp, memref::LoadOp>(op))
+  if (touches(op, [](Type type) {
+        return isa<TensorType>(type) &&
+               !isStorableType(cast<TensorType>(type).getElementType());
+      }))
+    note << "the elements of a tensor must be f64, f32, f16, bf16, index, i64, "
+            "i32, i16, i8 or i1";
+  else if (isa<tensor::ExtractOp, memref::LoadOp>(op))
     note << "host code cannot read device memory, so no size, branch or "
             "assertion outside a kernel may depend on data";
   else if (isa<func::CallOp>(op))
@@ -176,6 +183,10 @@ static bool launches(func::FuncOp function) {
       .wasInterrupted();
 }
 
+constexpr size_t maxCallDepth = 256;
+/// Inlining doubles at each level if every function calls the next twice.
+constexpr size_t maxInlinedOps = 1 << 20;
+
 namespace {
 class Selector {
 public:
@@ -196,19 +207,23 @@ private:
   bool standalone;
   DenseMap<Operation *, bool> verdicts;
   DenseSet<Operation *> inProgress;
+  size_t depth = 0, numInlinedOps = 0;
 };
 } // namespace
 
 bool Selector::isOurs(func::FuncOp function) {
   if (!function || function.isExternal())
     return false;
+  if (standalone || depth > maxCallDepth)
+    return standalone;
+  llvm::SaveAndRestore deeper(depth, depth + 1);
   if (auto [known, isNew] = verdicts.try_emplace(function, false); !isNew)
     return known->second;
   bool hasForeignOp = false;
   walkHostCode(function, [&](Operation *op) {
     hasForeignOp |= !isHostOp(op) && !isLeftOver(op) && !isOurs(getCallee(op));
   });
-  return verdicts[function] = standalone || !hasForeignOp || launches(function);
+  return verdicts[function] = !hasForeignOp || launches(function);
 }
 
 LogicalResult Selector::inlineCalls(func::FuncOp function) {
@@ -223,8 +238,15 @@ LogicalResult Selector::inlineCalls(func::FuncOp function) {
       return emitError(call.getLoc())
              << "cannot compile a recursive 'func.call' of @"
              << callee.getName();
+    if (inProgress.size() > maxCallDepth)
+      return emitError(call.getLoc())
+             << "calls are nested more than " << maxCallDepth << " deep";
     if (failed(inlineCalls(callee)))
       return failure();
+    callee.walk([&](Operation *) { ++numInlinedOps; });
+    if (numInlinedOps > maxInlinedOps)
+      return emitError(call.getLoc())
+             << "inlining calls makes more than " << maxInlinedOps << " ops";
     IRMapping mapping;
     mapping.map(callee.getArguments(), call.getOperands());
     OpBuilder builder(call);

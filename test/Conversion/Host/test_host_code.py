@@ -35,7 +35,8 @@ def test_scalars_of_every_type_come_back_from_the_host_and_the_device(compile_ml
     run = program.run(*values)
     for got, want in zip(run.results, values, strict=True):
         assert_same(got, want)
-    assert not run.launches
+    # One kernel moves all the scalars that are on the device.
+    assert len(run.launches) == 1
 
 
 def test_host_arithmetic_rounds_each_op_to_its_type(compile_mlir):
@@ -201,8 +202,8 @@ def test_failed_host_assertions_name_their_place(compile_mlir):
     assert_same(program.run(x, np.int64(2), entry="reshapes").result, x.reshape(2, 2))
     for entry, arguments, message in [
         ("asserts", [x, np.True_], "program.mlir:10:5: three, please"),
-        ("casts", [x], "program.mlir:15:8: a size is not the one in the type"),
-        ("reshapes", [x, np.int64(3)], "a reshape changes the number of elements"),
+        ("casts", [x], "program.mlir:15:8: the sizes of 'tensor.cast' do not agree"),
+        ("reshapes", [x, np.int64(3)], "the sizes of 'tensor.expand_shape' do not agree"),
         ("allocates", [np.int64(-1)], "a size is negative or too large"),
         ("allocates", [np.int64(2**32)], "a size is negative or too large"),
         ("donates", [x, np.int64(400)], "argument 0 must have the sizes of result 0"),
