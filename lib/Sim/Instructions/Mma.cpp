@@ -89,7 +89,7 @@ void Product::run(RegisterFile file) const {
   multiplyTiles({&leftTile, 1}, {{b, right.size()}, types.right}, {&sums, 1});
 }
 
-static void emitProduct(Decoder &d, MatrixShape shape, auto multiply) {
+static void emitProduct(Decoder &d, MatrixShape shape, const auto &multiply) {
   uint64_t flops = 2 * shape.m * shape.n * shape.k;
   d.emit(Instruction::Kind::Pure, [=](Warp &warp, RegisterFile file, LaneMask) {
     if (file == warp.registers) {
