@@ -17,6 +17,51 @@ static bool isConversion(const TraceNode &node) {
   return node.is<arith::ExtFOp, arith::TruncFOp>();
 }
 
+namespace {
+enum Fact : uint8_t { Unknown, False, True, Zero, MinusInfinity };
+} // namespace
+
+/// What `wanted` is wherever `condition` is `value`.
+static Fact infer(const Trace &trace, const TraceNode *wanted,
+                  const TraceNode *condition, bool value) {
+  DenseMap<const TraceNode *, Fact> facts;
+  auto getFact = [&](const TraceNode &node) {
+    if (&node == condition)
+      return value ? True : False;
+    if (auto flag = dyn_cast_if_present<BoolAttr>(node.getConstant()))
+      return flag.getValue() ? True : False;
+    auto of = llvm::map_to_vector(
+        node.operands, [&](TraceNode *used) { return facts.lookup(used); });
+    if (node.is<arith::SelectOp>())
+      return of[0] == True                      ? of[1]
+             : of[0] == False || of[1] == of[2] ? of[2]
+                                                : Unknown;
+    if (node.is<arith::AndIOp, arith::OrIOp>()) {
+      Fact decisive = node.is<arith::AndIOp>() ? False : True;
+      return llvm::is_contained(of, decisive) ? decisive
+             : of[0] == of[1]                 ? of[0]
+                                              : Unknown;
+    }
+    if (node.is<arith::XOrIOp>() && !llvm::is_contained(of, Unknown))
+      return of[0] == of[1] ? False : True;
+    if (node.isZero() || (isConversion(node) && of[0] == Zero))
+      return Zero;
+    bool scales = false;
+    if (node.is<arith::MulFOp, arith::DivFOp>())
+      if (auto by =
+              dyn_cast_if_present<FloatAttr>(node.operands[1]->getConstant()))
+        scales = by.getValue().isFiniteNonZero() && !by.getValue().isNegative();
+    bool keeps = scales || isConversion(node) || node.is<arith::AddFOp>();
+    return isMinusInfinity(node) ||
+                   (keeps && llvm::is_contained(of, MinusInfinity))
+               ? MinusInfinity
+               : Unknown;
+  };
+  for (TraceNode *node : trace.getLiveNodes())
+    facts[node] = getFact(*node);
+  return facts[wanted];
+}
+
 //===----------------------------------------------------------------------===//
 // The softmax
 //===----------------------------------------------------------------------===//
@@ -43,13 +88,39 @@ static bool isSumOf(const ReductionSite &sum, const ReductionSite &maximum) {
          sum.axis == maximum.axis && isExponentialOf(*term, maximum);
 }
 
+/// What the reduction at `site` gives if any score is above -inf, provided that
+/// it tests just that, as PyTorch's attention does.
+static std::optional<bool> matchGuard(const ReductionSite &site,
+                                      const ReductionSite &maximum) {
+  using Predicate = arith::CmpFPredicate;
+  const TraceNode *test = site.term;
+  bool isNegated = false;
+  for (; test->is<arith::XOrIOp>() && test->operands[1]->getConstant();
+       test = test->operands[0])
+    isNegated ^= !test->operands[1]->isZero();
+  if (!test->is<arith::CmpFOp>() || test->operands[0] != maximum.term ||
+      !isMinusInfinity(*test->operands[1]) || site.axis != maximum.axis ||
+      site.condition || !site.init->getConstant())
+    return std::nullopt;
+  Predicate predicate =
+      test->as<traced::Apply>()
+          ->attributes.getAs<arith::CmpFPredicateAttr>("predicate")
+          .getValue();
+  bool whenAny = (predicate == Predicate::UNE) != isNegated;
+  if ((predicate != Predicate::UNE && predicate != Predicate::OEQ) ||
+      site.kind != (whenAny ? Kind::OR : Kind::AND) ||
+      site.init->isZero() != whenAny)
+    return std::nullopt;
+  return whenAny;
+}
+
 /// Whether the weights are proportional to the exponential and, if there is a
 /// sum, inversely so to that, and depend on the reductions in no other way.
 static bool isProportional(const Trace &trace, const Softmax &softmax) {
   using Powers = std::pair<int64_t, int64_t>;
   DenseMap<const TraceNode *, Powers> known;
   auto getPowers = [&](const TraceNode &node) -> std::optional<Powers> {
-    if (node.stage == 0)
+    if (node.stage == 0 || &node == softmax.guard)
       return Powers(0, 0);
     if (&node == softmax.exponential || &node == softmax.sum)
       return &node == softmax.sum ? Powers(0, 1) : Powers(1, 0);
@@ -59,7 +130,7 @@ static bool isProportional(const Trace &trace, const Softmax &softmax) {
       return std::nullopt;
     Powers first = known[node.operands.front()];
     Powers last = known[node.operands.back()];
-    if (isConversion(node))
+    if (isConversion(node) || node.is<arith::XOrIOp>())
       return first;
     if (node.is<arith::MulFOp, arith::DivFOp>()) {
       int64_t sign = node.is<arith::MulFOp>() ? 1 : -1;
@@ -90,6 +161,14 @@ std::optional<Softmax> mlir::fuse::matchSoftmax(const Trace &trace) {
     return std::nullopt;
   TraceNode *product = llvm::find_if(sites, isGiven)->node;
   llvm::erase_if(sites, isGiven);
+  auto *found = llvm::find_if(sites, [](const ReductionSite &site) {
+    return site.node->getType().isInteger(1);
+  });
+  std::optional<ReductionSite> guard;
+  if (found != sites.end()) {
+    guard = *found;
+    sites.erase(found);
+  }
   if (sites.empty() || sites.size() > 2)
     return std::nullopt;
 
@@ -106,6 +185,14 @@ std::optional<Softmax> mlir::fuse::matchSoftmax(const Trace &trace) {
     Softmax softmax{product, maximum.term,
                     maximum, node->operands[0]->operands[1],
                     node,    sites.size() == 2 ? sites.back().node : nullptr};
+    if (guard) {
+      std::optional<bool> whenAny = matchGuard(*guard, maximum);
+      if (!whenAny ||
+          infer(trace, trace.getFactor(), guard->node, !*whenAny) != Zero)
+        return std::nullopt;
+      softmax.guard = guard->node;
+      softmax.whenAny = *whenAny;
+    }
     if (isProportional(trace, softmax))
       return softmax;
   }
@@ -140,46 +227,6 @@ bool mlir::fuse::areStatisticsOf(const Trace &trace, const Softmax &softmax,
 //===----------------------------------------------------------------------===//
 // Hidden keys
 //===----------------------------------------------------------------------===//
-
-/// Whether the score is -inf wherever `comparison` gives `value`.
-static bool hides(const Trace &trace, const Softmax &softmax,
-                  const TraceNode *comparison, bool value) {
-  enum Fact : uint8_t { Unknown, False, True, MinusInfinity };
-  DenseMap<const TraceNode *, Fact> facts;
-  auto getFact = [&](const TraceNode &node) {
-    if (&node == comparison)
-      return value ? True : False;
-    if (auto flag = dyn_cast_if_present<BoolAttr>(node.getConstant()))
-      return flag.getValue() ? True : False;
-    auto of = llvm::map_to_vector(
-        node.operands, [&](TraceNode *used) { return facts.lookup(used); });
-    if (node.is<arith::SelectOp>())
-      return of[0] == True                      ? of[1]
-             : of[0] == False || of[1] == of[2] ? of[2]
-                                                : Unknown;
-    if (node.is<arith::AndIOp, arith::OrIOp>()) {
-      Fact decisive = node.is<arith::AndIOp>() ? False : True;
-      return llvm::is_contained(of, decisive) ? decisive
-             : of[0] == of[1]                 ? of[0]
-                                              : Unknown;
-    }
-    if (node.is<arith::XOrIOp>() && !llvm::is_contained(of, Unknown))
-      return of[0] == of[1] ? False : True;
-    bool scales = false;
-    if (node.is<arith::MulFOp, arith::DivFOp>())
-      if (auto by =
-              dyn_cast_if_present<FloatAttr>(node.operands[1]->getConstant()))
-        scales = by.getValue().isFiniteNonZero() && !by.getValue().isNegative();
-    bool keeps = scales || isConversion(node) || node.is<arith::AddFOp>();
-    return isMinusInfinity(node) ||
-                   (keeps && llvm::is_contained(of, MinusInfinity))
-               ? MinusInfinity
-               : Unknown;
-  };
-  for (TraceNode *node : trace.getLiveNodes())
-    facts[node] = getFact(*node);
-  return facts[softmax.score] == MinusInfinity;
-}
 
 /// The value of `node` in terms of coordinates, or null. Frontends count in
 /// i32 as well, which is exact wherever the walk's own indices fit that.
@@ -248,7 +295,8 @@ std::optional<KeyLimit> mlir::fuse::findKeyLimit(const Trace &trace,
   for (TraceNode *node : trace.getLiveNodes()) {
     IndexExpr excess = getExcess(trace, *node);
     for (bool visibleValue : {true, false}) {
-      if (!excess || !hides(trace, softmax, node, !visibleValue))
+      if (!excess ||
+          infer(trace, softmax.score, node, !visibleValue) != MinusInfinity)
         continue;
       IndexExpr rest = visibleValue ? excess : (excess + 1) * -1;
       int64_t perRow = extractTerm(rest, row);

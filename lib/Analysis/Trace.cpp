@@ -126,6 +126,8 @@ TraceNode *Trace::add(TraceNode::Action action, TypeRange types,
     node.variables.add(*access->run, /*lane=*/true);
   if (const TraceAxis *axis = node.getReducedAxis()) {
     node.variables.remove(*axis);
+    if (axis->edges)
+      node.variables.remove(*axis->edges);
     ++node.stage;
   }
   if (shared)
@@ -212,11 +214,63 @@ SmallVector<ReductionSite> Trace::getLiveSites() const {
 // Axes
 //===----------------------------------------------------------------------===//
 
+TraceAxis &Trace::addAxis(TraceAxis::Role role, unsigned depth,
+                          IndexExpr extent, int64_t width, IndexExpr vectors) {
+  IndexAlgebra &algebra = model.getAlgebra();
+  TraceAxis &axis = axes.emplace_back();
+  axis.id = axes.size() - 1;
+  axis.role = role;
+  axis.depth = depth;
+  axis.extent = extent;
+  axis.width = width;
+  axis.vectors = vectors;
+  axis.vector = algebra.coordinate(2 * axis.id, vectors);
+  axis.lane = algebra.coordinate(2 * axis.id + 1, algebra.constant(width));
+  axis.position = axis.vector * width + axis.lane;
+  for (bool isLane : {false, true})
+    if (const IndexAtom *symbol = (isLane ? axis.lane : axis.vector).getAtom())
+      symbolNodes[symbol] = add(traced::Variable{&axis, isLane}, indexType, {});
+  return axis;
+}
+
+void Trace::setInBounds(TraceAxis &axis, TraceNode *inside) {
+  axis.inBounds = add(traced::InBounds{&axis}, inside->getType(), inside);
+}
+
+const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
+                                         IndexExpr extent) {
+  using Predicate = arith::CmpIPredicate;
+  IndexAlgebra &algebra = model.getAlgebra();
+  IndexExpr width = algebra.constant(walk.innerWidth);
+  IndexExpr head = (assume(walk.rowStart) * -1).mod(width);
+  // -1 if the row ends before it reaches an aligned address.
+  IndexExpr whole = (extent - head).floorDiv(width);
+  TraceAxis &body =
+      addAxis(role, depth, extent, walk.innerWidth, extent.floorDiv(width));
+  body.position = body.position + head;
+  setInBounds(body, compare(Predicate::slt, lower(body.vector), lower(whole)));
+
+  // The vectors just before and just after the body, one element to a thread.
+  TraceAxis &edges = addAxis(role, depth, width * 2, 1, width * 2);
+  IndexExpr isAfter = edges.vector.floorDiv(width);
+  edges.position =
+      head - width + edges.vector.mod(width) + isAfter * (whole + 1) * width;
+  edges.isEdges = true;
+  TraceNode *count = apply<arith::MinSIOp>(
+      indexType, {lower((whole + 2) * width), lower(width * 2)});
+  setInBounds(edges, both(compare(Predicate::slt, lower(edges.vector), count),
+                          compare(Predicate::ult, lower(edges.position),
+                                  lower(extent))));
+  body.edges = &edges;
+  return body;
+}
+
 const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
                                 IndexExpr extent) {
   using Role = TraceAxis::Role;
   for (const TraceAxis &axis : axes)
-    if (axis.role == role && axis.depth == depth && axis.extent == extent)
+    if (axis.role == role && axis.depth == depth && axis.extent == extent &&
+        !axis.isEdges)
       return axis;
 
   IndexAlgebra &algebra = model.getAlgebra();
@@ -224,32 +278,23 @@ const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
   int64_t width = role == Role::Outer               ? walk.outerWidth
                   : isInner && extent != chunkCount ? walk.innerWidth
                                                     : 1;
-  IndexExpr shift = isInner && walk.rowStart
+  bool isLong = extent.getConstant().value_or(INT64_MAX) >= 4 * width;
+  IndexExpr shift = isInner && isLong && walk.rowStart
                         ? assume(walk.rowStart).mod(algebra.constant(width))
                         : algebra.constant(0);
+  if (!shift.is(0) && walk.separatesEdges)
+    return addAxisWithEdges(role, depth, extent);
 
-  TraceAxis &axis = axes.emplace_back();
-  axis.id = axes.size() - 1;
-  axis.role = role;
-  axis.depth = depth;
-  axis.extent = extent;
-  axis.width = width;
-  axis.vectors = (shift.is(0) ? extent : extent + (width - 1)).ceilDiv(width);
-  axis.vector = algebra.coordinate(2 * axis.id, axis.vectors);
-  axis.lane = algebra.coordinate(2 * axis.id + 1, algebra.constant(width));
-  axis.position = axis.vector * width + axis.lane - shift;
-  for (bool isLane : {false, true})
-    if (const IndexAtom *symbol = (isLane ? axis.lane : axis.vector).getAtom())
-      symbolNodes[symbol] = add(traced::Variable{&axis, isLane}, indexType, {});
-  if (role == Role::Serial)
-    return axis;
-
+  TraceAxis &axis =
+      addAxis(role, depth, extent, width,
+              (shift.is(0) ? extent : extent + (width - 1)).ceilDiv(width));
+  axis.position = axis.position - shift;
   // As unsigned, a position before the row's start is past its end.
   bool wholeVectors = shift.is(0) && axis.vectors * width == extent;
-  TraceNode *inside = compare(arith::CmpIPredicate::ult,
+  if (role != Role::Serial)
+    setInBounds(axis, compare(arith::CmpIPredicate::ult,
                               lower(wholeVectors ? axis.vector : axis.position),
-                              lower(wholeVectors ? axis.vectors : extent));
-  axis.inBounds = add(traced::InBounds{&axis}, inside->getType(), inside);
+                              lower(wholeVectors ? axis.vectors : extent)));
   return axis;
 }
 
@@ -262,7 +307,8 @@ const TraceAxis *Trace::getTiledAxis(const TraceNode &node) const {
 
 bool Trace::isLive(const TraceAxis &axis) const {
   return llvm::any_of(live, [&](TraceNode *node) {
-    return node->variables.hasAny(axis) || node->getReducedAxis() == &axis;
+    return node->variables.hasAny(axis) || node->getReducedAxis() == &axis ||
+           (node->getReducedAxis() && node->getReducedAxis()->edges == &axis);
   });
 }
 

@@ -83,8 +83,13 @@ static double measureGrain(const Trace &trace, const traced::Access &access,
         std::floor(evaluateAddress(trace, access.address, variables) * bytes /
                    sectorBytes));
   }
+  // An operand that does not share a row's misalignment, such as a bias, is
+  // read in pieces, of which all but the first find their sectors in L1.
+  bool isInPieces = trace.getWalk().rowStart && access.run &&
+                    access.alignment * access.repeat < access.run->width;
   return double(sectors.size() * sectorBytes) /
-         double(along * across * getPieceLength(access));
+         double(along * across *
+                (isInPieces ? access.run->width : getPieceLength(access)));
 }
 
 Grain mlir::fuse::measureGrain(const Trace &trace, const TraceNode &node) {
@@ -111,7 +116,7 @@ double mlir::fuse::countPoints(const Trace &trace, const TraceNode &node) {
 
 bool mlir::fuse::isSplittable(const Trace &trace) {
   auto isTiled = [](const TraceAxis &axis) {
-    return axis.role == TraceAxis::Role::Tile;
+    return axis.role == TraceAxis::Role::Tile && !axis.isEdges;
   };
   if (llvm::count_if(trace.getAxes(), isTiled) != 1)
     return false;

@@ -91,7 +91,7 @@ TraceNode *Tracer::give(ReductionSite &site, TraceNode *init) {
              : trace.apply<arith::AddIOp>(type, {result, init});
 }
 
-TraceNode *Tracer::reduceByKind(ReductionSite site) {
+TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
   const TraceAxis &axis = *site.axis;
   Kind kind = site.kind;
   Type type = getAccumulatorType(kind, site.init->getType());
@@ -115,8 +115,17 @@ TraceNode *Tracer::reduceByKind(ReductionSite site) {
     }
   }
   TraceNode *init = trace.convert(site.init, type);
+  Nodes operands = {element, init};
+  if (axis.edges) {
+    IndexList point = site.point;
+    place(point, site.step, dims, axis.edges->position);
+    operands.push_back(trace.apply<arith::SelectOp>(
+        type, {axis.edges->inBounds,
+               trace.convert(traceTerm(site.step, point, site.condition), type),
+               trace.constant(getIdentity(kind, type))}));
+  }
   TraceNode *result = site.node =
-      trace.add(traced::Reduce{reduced, kind, nullptr}, type, {element, init},
+      trace.add(traced::Reduce{reduced, kind, nullptr}, type, operands,
                 reduced->inBounds);
   if (llvm::is_contained(trace.walk.givens, site.step))
     result = give(site, init);
@@ -211,7 +220,8 @@ Tracer::Nodes Tracer::traceReduce(ReduceOp reduce, IndexList point,
                                   : getIdentity(*kind, type))};
     return {isEmpty ? inits[0]
                     : reduceByKind({reduce, point, &axis, *kind, elements[0],
-                                    inits[0], condition})};
+                                    inits[0], condition},
+                                   dims)};
   }
 
   Block &combiner = reduce.getCombiner().front();
@@ -273,7 +283,8 @@ TraceNode *Tracer::traceMatmul(MatmulOp matmul, IndexList point,
       enterAxis(matmul, kDim, point, condition, /*isAssociative=*/true);
 
   return reduceByKind({matmul, point, &axis, Kind::ADD,
-                       traceTerm(matmul, point, condition), init, condition});
+                       traceTerm(matmul, point, condition), init, condition},
+                      kDim);
 }
 
 TraceNode *Tracer::traceTerm(Operation *step, const IndexList &point,

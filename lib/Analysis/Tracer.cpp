@@ -64,34 +64,44 @@ void Tracer::place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
 void Tracer::traceRoots() {
   if (trace.walk.factor)
     traceFactor(*trace.walk.factor);
-  for (const Root &root : trace.walk.roots)
-    traceRoot(root);
+  for (const Root &root : trace.walk.roots) {
+    IndexList point = placeRoot(root);
+    traceRoot(root, point);
+    if (!trace.walk.separatesEdges || root.inner.empty())
+      continue;
+    if (const TraceAxis *edges = getInnerAxis(root).edges) {
+      place(point, root.block, root.inner, edges->position);
+      traceRoot(root, point);
+    }
+  }
   selectPhase();
 }
 
+const TraceAxis &Tracer::getInnerAxis(const Root &root) {
+  return trace.getAxis(trace.walk.sweep == Sweep::Grid ? TraceAxis::Role::Grid
+                                                       : TraceAxis::Role::Tile,
+                       1, getExtent(root.block, root.inner));
+}
+
 IndexList Tracer::placeRoot(const Root &root) {
-  using Role = TraceAxis::Role;
   IndexList point(model.getExtents(root.block).size());
-  auto placeOnAxis = [&](ArrayRef<unsigned> dims, Role role, unsigned depth) {
-    place(point, root.block, dims,
-          trace.getAxis(role, depth, getExtent(root.block, dims)).position);
-  };
   if (trace.walk.sweep == Sweep::Probe) {
     for (unsigned dim : llvm::seq<unsigned>(point.size()))
-      placeOnAxis(dim, Role::Grid, dim + 1);
+      point[dim] = trace
+                       .getAxis(TraceAxis::Role::Grid, dim + 1,
+                                getExtent(root.block, dim))
+                       .position;
     return point;
   }
   place(point, root.block, root.batch, trace.batch);
   place(point, root.block, root.outer, trace.getOuterAxis().position);
   if (!root.inner.empty())
-    placeOnAxis(root.inner,
-                trace.walk.sweep == Sweep::Grid ? Role::Grid : Role::Tile, 1);
+    place(point, root.block, root.inner, getInnerAxis(root).position);
   return point;
 }
 
-void Tracer::traceRoot(const Root &root) {
+void Tracer::traceRoot(const Root &root, const IndexList &point) {
   BlockOp block = root.block;
-  IndexList point = placeRoot(root);
 
   // What every chunk of the grid could write is left to the first.
   TraceNode *isWriter = nullptr;

@@ -32,8 +32,9 @@ private:
   using Nodes = SmallVector<TraceNode *>;
 
   // Tracer.cpp: blocks and memory.
+  const TraceAxis &getInnerAxis(const Root &root);
   IndexList placeRoot(const Root &root);
-  void traceRoot(const Root &root);
+  void traceRoot(const Root &root, const IndexList &point);
   Frame &traceBlock(BlockOp block, const IndexList &point,
                     TraceNode *condition);
   void traceBody(Block &body, Frame &frame);
@@ -75,7 +76,7 @@ private:
   const TraceAxis &enterAxis(Operation *step, ArrayRef<unsigned> dims,
                              IndexList &point, TraceNode *condition,
                              bool isAssociative);
-  TraceNode *reduceByKind(ReductionSite site);
+  TraceNode *reduceByKind(ReductionSite site, ArrayRef<unsigned> dims);
   TraceNode *splitProduct(TraceNode *partial);
   TraceNode *give(ReductionSite &site, TraceNode *init);
   TraceNode *fold(const TraceAxis &axis, Block &combiner, const Nodes &elements,

@@ -117,6 +117,25 @@ static bool takesLoop(OpResult result) {
          !Accumulation(result).freeLoops.empty();
 }
 
+/// Whether `op` joins the last dimensions of a transposed result, as merging
+/// heads does. A product reads that slowly, and the producer can write it free.
+static bool joinsTransposed(Operation *op) {
+  auto collapse = dyn_cast<tensor::CollapseShapeOp>(op);
+  auto transpose =
+      collapse ? collapse.getSrc().getDefiningOp<linalg::LinalgOp>() : nullptr;
+  if (!transpose || !isFree(transpose) || transpose.getNumDpsInputs() != 1 ||
+      collapse.getReassociation().empty() ||
+      collapse.getReassociationIndices().back().size() < 2)
+    return false;
+  AffineMap from = transpose.getIndexingMapsArray().front();
+  if (!from.isPermutation() || from == transpose.getIndexingMapsArray().back())
+    return false;
+  Operation *source = transpose.getDpsInputs().front().getDefiningOp();
+  while (source && isReshape(source))
+    source = source->getOperand(0).getDefiningOp();
+  return source && isTensorWork(source) && !isFree(source);
+}
+
 double TensorGraph::estimateElements(Value value, const Segment &segment) {
   return estimateSize(
       segment.known.resolve(sizes.getAlgebra().product(sizes.getShape(value))));
@@ -129,7 +148,8 @@ void TensorGraph::findUsage(OpResult result) {
   if (!own.byHost && own.readers == 0)
     return;
   bool reduces = takesLoop(result);
-  bool passesOn = isReshape(op) || (isFree(op) && !own.byHost && !reduces);
+  bool passesOn = (isReshape(op) || (isFree(op) && !own.byHost && !reduces)) &&
+                  !(own.repeatedly && !own.byHost && joinsTransposed(op));
   double points = 0;
   if (reduces)
     points = estimateSize(segment.known.resolve(sizes.getAlgebra().product(
@@ -173,6 +193,7 @@ bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
   Operation *op = result.getOwner();
   Usage own = usage.lookup(result);
   if ((own.byHost && !isReshape(op)) || takesLoop(result) ||
+      (own.repeatedly && !own.byHost && joinsTransposed(op)) ||
       recipe.ops > maxRecipeOps || recipe.reads.size() > maxRecipeReads)
     return true;
   if (isFree(op) || recipe.reads.empty())

@@ -22,6 +22,7 @@ void fuse::buildTileStage(OpPassManager &passes,
   passes.addPass(createSchedulePass({.chip = options.chip,
                                      .allowTf32 = options.allowTf32,
                                      .fastMath = options.fastMath,
+                                     .remarks = options.remarks,
                                      .matmulTile = {}}));
 }
 

@@ -46,7 +46,7 @@ private:
   Value real(double value) {
     return builder.constant(builder.getF32FloatAttr(float(value)));
   }
-  Value isMinusInfinity(Value value);
+  Value isEqual(Value value, double number);
   /// `scores` as a tile times a positive number, which may be 1.
   std::pair<Value, double> splitScale(Value scores);
 
@@ -73,9 +73,9 @@ AttentionEmitter::AttentionEmitter(ProductEmitter &product)
       limit(findKeyLimit(*plane.trace, softmax)),
       tile(product.place(product.shell.getBlockId())) {}
 
-Value AttentionEmitter::isMinusInfinity(Value value) {
+Value AttentionEmitter::isEqual(Value value, double number) {
   return builder.apply<arith::CmpFOp>(
-      builder.getI1Type(), {value, real(-infinity)},
+      builder.getI1Type(), {value, real(number)},
       NamedAttribute("predicate",
                      arith::CmpFPredicateAttr::get(builder.getContext(),
                                                    arith::CmpFPredicate::OEQ)));
@@ -171,7 +171,7 @@ SmallVector<Value> AttentionEmitter::emitStep(TileEmitter &weights,
       kind, state[1],
       times(builder.reduce(kind, builder.convert(unscaled, f32), 1), scale));
   // A row that has seen no key yet has weights of 0 rather than NaN.
-  Value shift = builder.select(isMinusInfinity(maximum), real(0), maximum);
+  Value shift = builder.select(isEqual(maximum, -infinity), real(0), maximum);
   Value decay = builder.apply<math::ExpOp>(
       f32, builder.apply<arith::SubFOp>(f32, {state[1], shift}));
 
@@ -200,15 +200,17 @@ ProductEmitter::Results AttentionEmitter::finish(ValueRange state,
                                                  Value hasKeys) {
   // If every key is masked, the program takes `-inf - -inf`.
   Value isUndefined =
-      builder.select(hasKeys, isMinusInfinity(state[1]),
+      builder.select(hasKeys, isEqual(state[1], -infinity),
                      builder.constant(builder.getBoolAttr(false)));
   Value nan = real(std::numeric_limits<double>::quiet_NaN());
   Value total = builder.select(isUndefined, nan, state[2]);
-  Value scale = builder.select(
-      hasKeys,
-      softmax.sum ? builder.apply<arith::DivFOp>(f32, {real(1), total})
-                  : builder.select(isUndefined, nan, real(1)),
-      real(1));
+  Value scale = softmax.sum
+                    ? builder.apply<arith::DivFOp>(f32, {real(1), total})
+                    : builder.select(isUndefined, nan, real(1));
+  // Where no key has any weight the sums are zero, and may have to stay so.
+  if (softmax.guard)
+    scale = builder.select(isEqual(state[2], 0), real(1), scale);
+  scale = builder.select(hasKeys, scale, real(1));
   return {builder.apply<arith::MulFOp>(f32, {state[0], scale}), state[1],
           total};
 }
@@ -220,6 +222,8 @@ void AttentionEmitter::emit() {
   if (softmax.sum)
     weights.define(softmax.sum,
                    builder.getFloatAttr(softmax.sum->getType(), 1));
+  if (softmax.guard)
+    weights.define(softmax.guard, builder.getBoolAttr(softmax.whenAny));
 
   TileShape column = {plan.tile.rows, 1};
   Value start = builder.convert(

@@ -36,6 +36,8 @@ static TilePlan tileGrid(const Trace &trace, int64_t inner, int64_t total,
   int64_t widest = 1;
   for (const TraceAxis *axis : getTiledAxes(trace)) {
     tiling.tiles[axis] = {clipTile(*axis, inner)};
+    if (axis->edges)
+      tiling.tiles[axis->edges] = {2 * axis->width};
     widest = std::max(widest, tiling[*axis].vectors);
   }
   int64_t outer = clipTile(trace.getOuterAxis(), total / widest);

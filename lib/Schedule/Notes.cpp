@@ -127,13 +127,22 @@ static SmallVector<int64_t> findInPlacePairs(const Trace &trace) {
     if (const auto *access = node->as<traced::Access>())
       accesses[access->buffer].push_back(node);
   }
+  auto overwrites = [](TraceNode *load, TraceNode *store) {
+    return load->mask == store->mask &&
+           load->as<traced::Access>()->address ==
+               store->as<traced::Access>()->address &&
+           dependsOn(store, load);
+  };
+  auto isOnce = [&](ArrayRef<TraceNode *> loads) {
+    const TraceAxis *axis = trace.getTiledAxis(*loads.front());
+    return loads.size() == 1 ||
+           (loads.size() == 2 && axis && axis->edges &&
+            axis->edges == trace.getTiledAxis(*loads.back()));
+  };
   for (auto &[input, loads] : accesses)
     for (auto &[output, stores] : accesses)
-      if (input < inputs && output >= inputs && loads.size() == 1 &&
-          stores.size() == 1 && loads[0]->mask == stores[0]->mask &&
-          loads[0]->as<traced::Access>()->address ==
-              stores[0]->as<traced::Access>()->address &&
-          dependsOn(stores[0], loads[0]))
+      if (input < inputs && output >= inputs && isOnce(loads) &&
+          std::ranges::equal(loads, stores, overwrites))
         pairs.append({input, static_cast<int64_t>(output - inputs)});
   return pairs;
 }
@@ -162,4 +171,31 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
         step.kernel->setAttr("fuse.in_place",
                              builder.getDenseI64ArrayAttr(pairs));
   }
+}
+
+void fuse::remarkOnSlowPath(const Variant &variant, const Chip &chip) {
+  const ProductPlan *plan = variant.steps.front().product.get();
+  if (!plan || plan->usesWarpgroups)
+    return;
+  const Factor &lhs = plan->kernel.result.lhs;
+  auto remark = [&] {
+    return emitRemark(lhs.step->getLoc())
+           << "kernel @"
+           << TileKernelOp(variant.steps.front().kernel).getSymName() << ": ";
+  };
+  auto isUnaligned = [](const Plane &plane) {
+    return plane.trace->getFactor()->isLoad() &&
+           plane.trace->getFactor()->as<traced::Access>()->alignment *
+                   getStorageBytes(plane.trace->getFactor()->getType()) <
+               bufferAlignment;
+  };
+  if (!plan->usesTensorCores())
+    remark() << "tensor cores do not take factors of " << lhs.type
+             << (lhs.type.isF32() ? " without allow-tf32" : "");
+  else if (llvm::any_of(plan->factors, isUnaligned))
+    remark() << "a factor's rows are not known to start at multiples of "
+             << bufferAlignment << " bytes, so it is read in small pieces";
+  else if (chip.has(ChipFeature::Wgmma) && !plan->whyNoWarpgroups.empty())
+    remark() << "takes mma.sync and not wgmma, because "
+             << plan->whyNoWarpgroups;
 }

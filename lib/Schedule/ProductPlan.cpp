@@ -31,6 +31,17 @@ LogicalResult fuse::verifyProductTile(ArrayRef<int64_t> tile, Location loc) {
   return error;
 }
 
+LogicalResult ProductPlan::verifyFits(const Chip &chip) const {
+  const Factor &lhs = kernel.result.lhs;
+  int64_t bytes =
+      2 * (tile.rows + tile.columns) * tile.depth * getStorageBytes(lhs.type);
+  if (kernel.scores || bytes <= chip.getMaxSharedBytesPerBlock())
+    return success();
+  return emitError(lhs.step->getLoc(), "two stages of this matmul-tile take ")
+         << bytes << " bytes of shared memory, but " << chip.name << " has "
+         << chip.getMaxSharedBytesPerBlock();
+}
+
 /// Whether `mask` can be true only where `condition` is.
 static bool implies(const TraceNode *mask, const TraceNode *condition) {
   if (!mask || mask == condition)
@@ -198,9 +209,13 @@ void ProductPlanner::chooseStages(int64_t stageBytes, int64_t fixedBytes,
 
 void ProductPlanner::tryWarpgroups() {
   constexpr double minRows = 64;
-  if (!chip.has(ChipFeature::Wgmma) || !result.isNarrow() || rows < minRows ||
-      result.lhs.isUnsigned != result.rhs.isUnsigned)
+  if (!chip.has(ChipFeature::Wgmma) || !result.isNarrow() || rows < minRows)
     return;
+  if (result.lhs.isUnsigned != result.rhs.isUnsigned) {
+    plan.whyNoWarpgroups = "only one factor is signed";
+    return;
+  }
+  plan.whyNoWarpgroups = "TMA cannot deliver a factor as it is needed";
   auto addWindow = [&](FactorRole role) {
     Plane &plane = plan.factors[role];
     std::optional<TmaWindow> window =
@@ -215,6 +230,8 @@ void ProductPlanner::tryWarpgroups() {
       addWindow(Rhs) && addWindow(plan.kernel.scores ? Keys : Lhs);
   if (plan.kernel.scores)
     addWindow(Queries);
+  if (plan.usesWarpgroups)
+    plan.whyNoWarpgroups = {};
 }
 
 int64_t ProductPlanner::chooseTmaStores(int64_t freeBytes) {

@@ -73,6 +73,7 @@ struct ProductPlan {
   /// Whether TMA feeds `wgmma`. A producer then comes on top of the tile's
   /// warps.
   bool usesWarpgroups = false;
+  StringRef whyNoWarpgroups = {};
   ProductTile tile = {};
   /// Of the ring in shared memory.
   int64_t stages = 2;
@@ -82,6 +83,8 @@ struct ProductPlan {
   /// By FactorRole. None in the second launch of a split product.
   SmallVector<Plane, 4> factors = {};
 
+  /// Reports a tile, chosen by the user, that is too large.
+  LogicalResult verifyFits(const Chip &chip) const;
   /// Whether each thread block takes several tiles in turn.
   bool isPersistent() const { return usesWarpgroups && !kernel.scores; }
   bool usesTensorCores() const { return kernel.result.isNarrow() || isTf32; }

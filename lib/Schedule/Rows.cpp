@@ -24,6 +24,10 @@ int64_t fuse::getMaxCapacity(const Trace &trace) {
   return maxThreads * getVectorBudget(trace) * trace.getWalk().innerWidth;
 }
 
+static bool isShifted(const Trace &trace) {
+  return trace.getWalk().rowStart && !trace.getWalk().separatesEdges;
+}
+
 /// The vectors that a tile needs to hold all of `axis`, if that is known.
 static std::optional<int64_t>
 getResidentVectors(const Trace &trace, const TraceAxis &axis,
@@ -35,13 +39,12 @@ getResidentVectors(const Trace &trace, const TraceAxis &axis,
   if (!capacity)
     return std::nullopt;
   // A row that starts inside a vector may reach into one more.
-  return llvm::divideCeil(*capacity, axis.width) +
-         (trace.getWalk().rowStart ? 1 : 0);
+  return llvm::divideCeil(*capacity, axis.width) + (isShifted(trace) ? 1 : 0);
 }
 
 static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
   // That one more vector is not worth twice the threads.
-  if (trace.getWalk().rowStart && vectors > Chip::warpSize)
+  if (isShifted(trace) && vectors > Chip::warpSize)
     --vectors;
   int64_t budget = getVectorBudget(trace);
   if (vectors <= Chip::warpSize * budget)
@@ -74,6 +77,8 @@ TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
       tile.vectors = llvm::bit_ceil<uint64_t>(*vectors);
     else
       tile.vectors = llvm::alignTo(*vectors, threadsPerRow);
+    if (axis->edges)
+      tiling.tiles[axis->edges] = {std::max(2 * axis->width, threadsPerRow)};
     longest = std::max(longest, tile.vectors);
   }
 

@@ -48,16 +48,29 @@ struct ScheduledKernel {
     }
   }
 
-  void reportTooLarge() {
+  LogicalResult verify(const ScheduleOptions &options) {
+    if (model->isTooLarge())
+      return reportTooLarge();
+    for (const Variants &variants : walks)
+      for (const Variant &variant : variants)
+        if (const ProductPlan *plan = variant.steps.front().product.get();
+            plan && !options.productTile.empty() &&
+            failed(plan->verifyFits(options.chip)))
+          return failure();
+    return success();
+  }
+
+  LogicalResult reportTooLarge() {
     InFlightDiagnostic error =
         emitError(kernel.getLoc(),
                   "one point of this kernel evaluates more than ")
         << KernelModel::maxEvaluations << " blocks";
     error.attachNote() << "a local is computed at each place where it is read; "
                           "write one out in an earlier kernel";
+    return error;
   }
 
-  void replace(SymbolTable &symbols, const Chip &chip) {
+  void replace(SymbolTable &symbols, const Chip &chip, bool remarks) {
     SmallVector<TileKernelOp> emitted;
     for (Variants &variants : walks)
       for (Variant &variant : variants)
@@ -70,6 +83,10 @@ struct ScheduledKernel {
         tileKernel.setSymName((kernel.getSymName() + "_v" + Twine(i)).str());
       symbols.insert(tileKernel, place);
     }
+    for (const Variants &variants : walks)
+      for (const Variant &variant : variants)
+        if (remarks)
+          remarkOnSlowPath(variant, chip);
     for (LaunchOp launch : launches)
       dispatch(launch, *model, walks, chip);
     walks.clear();
@@ -109,11 +126,9 @@ struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
       parallelForEach(&getContext(), rest.take_front(batch),
                       [&](auto &entry) { entry.second.schedule(options); });
       for (auto &[name, scheduled] : rest.take_front(batch)) {
-        if (scheduled.model->isTooLarge()) {
-          scheduled.reportTooLarge();
+        if (failed(scheduled.verify(options)))
           return signalPassFailure();
-        }
-        scheduled.replace(symbols, *target);
+        scheduled.replace(symbols, *target, remarks);
         scheduled.model.reset();
       }
     }

@@ -143,6 +143,18 @@ Value TileBuilder::reduce(vector::CombiningKind kind, Value source,
       shape);
 }
 
+Value TileBuilder::fold(vector::CombiningKind kind, Value source, unsigned dim,
+                        int64_t length) {
+  TileShape shape = getShape(source);
+  if (shape[dim] == length)
+    return source;
+  shape[dim] /= length;
+  shape.insert(shape.begin() + dim + 1, length);
+  return MultiReduceOp::create(*this, reshape(source, shape), Value(), dim,
+                               kind)
+      .getResult(0);
+}
+
 SmallVector<Value> TileBuilder::reduce(
     ArrayRef<Value> sources, ArrayRef<Value> accumulators, unsigned dim,
     function_ref<SmallVector<Value>(ValueRange, ValueRange)> buildCombiner) {

@@ -62,7 +62,10 @@ public:
 
   /// Reduces a tile to size 1 along `dim`.
   Value reduce(vector::CombiningKind kind, Value source, unsigned dim);
-  /// The same for tiles of one shape, after any accumulators.
+  /// Reduces it to size `length`, by combining elements that far apart.
+  Value fold(vector::CombiningKind kind, Value source, unsigned dim,
+             int64_t length);
+  /// Reduces tiles of one shape to size 1, after any accumulators.
   SmallVector<Value> reduce(
       ArrayRef<Value> sources, ArrayRef<Value> accumulators, unsigned dim,
       function_ref<SmallVector<Value>(ValueRange, ValueRange)> buildCombiner);

@@ -32,7 +32,8 @@ TilePlan fuse::tile(Schedule schedule, const Trace &trace, const Chip &chip,
 SmallVector<const TraceAxis *> fuse::getTiledAxes(const Trace &trace) {
   SmallVector<const TraceAxis *> tiled;
   for (const TraceAxis &axis : llvm::drop_begin(trace.getAxes()))
-    if (axis.role != TraceAxis::Role::Serial && trace.isLive(axis))
+    if (axis.role != TraceAxis::Role::Serial && !axis.isEdges &&
+        trace.isLive(axis))
       tiled.push_back(&axis);
   return tiled;
 }
@@ -44,7 +45,8 @@ int64_t fuse::getElementBudget(const Trace &trace) {
   SmallVector<std::pair<double, int64_t>> loads;
   for (TraceNode *node : trace.getLiveNodes()) {
     const auto *access = node->as<traced::Access>();
-    if (!access || node->types.empty())
+    const TraceAxis *axis = trace.getTiledAxis(*node);
+    if (!node->isLoad() || (axis && axis->isEdges))
       continue;
     double points = countPoints(trace, *node);
     most = std::max(most, points);

@@ -56,7 +56,7 @@ TilePlan tileSquares(const Trace &trace);
 TilePlan tileRows(const Trace &trace, std::optional<int64_t> capacity);
 TilePlan tileColumns(const Trace &trace, const Chip &chip);
 
-/// The live inner axes that have a place in the tile.
+/// The live inner axes that have a place in the tile, but not their edges.
 SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
 
 /// How many elements of each tile a thread has the registers for.

@@ -175,8 +175,18 @@ TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
   std::optional<vector::CombiningKind> kind = getTileKind(node);
   if (!kind)
     return Values(state);
-  Value total = builder.reduce(*kind, state.front(),
-                               getDim(*node.getReducedAxis(), false));
+  const TraceAxis &axis = *node.getReducedAxis();
+  unsigned dim = getDim(axis, false);
+  Value total = state.front();
+  // Threads add their edges to their own totals, and meet only once.
+  if (axis.edges) {
+    Value edges = get(node.operands.back());
+    int64_t length =
+        std::gcd(tiling[axis].vectors, tiling[*axis.edges].vectors);
+    total = builder.combine(*kind, builder.fold(*kind, total, dim, length),
+                            builder.fold(*kind, edges, dim, length));
+  }
+  total = builder.reduce(*kind, total, dim);
   for (TraceNode *start : Operands(node).starts) {
     TypedAttr constant;
     if (!matchPattern(get(start), m_Constant(&constant)) ||

@@ -158,7 +158,10 @@ void Planner::addSplit(const WalkChoice &choice, const Trace &trace) {
   // The workspace is planned from sizes alone, and strides choose variants.
   if (!isSplittable(trace) || hasDynamicStrides(model.getKernel()))
     return;
-  Variant variant = makeVariant(choice, {Phase::Partial, Phase::Combine});
+  // No one chunk owns the edges.
+  WalkChoice split = choice;
+  split.walk.separatesEdges = false;
+  Variant variant = makeVariant(split, {Phase::Partial, Phase::Combine});
   const Step &partial = variant.steps.front();
   const TraceAxis &outer = partial.trace->getOuterAxis();
   SmallVector<const TraceAxis *> inner = getTiledAxes(*partial.trace);
@@ -206,7 +209,8 @@ Variants Planner::plan() {
   auto isShorter = [&](const WalkChoice &choice) {
     return choice.walk.outerExtent != base.outerExtent;
   };
-  if (!aligned.walk.multiples.empty() && aligned.cost < general.cost)
+  if (!aligned.walk.multiples.empty() &&
+      (aligned.cost < general.cost || general.walk.rowStart))
     addFamily(aligned, isShorter(aligned));
   addFamily(general, isShorter(general));
 

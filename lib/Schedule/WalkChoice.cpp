@@ -86,12 +86,10 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
 
 /// The share of a tile's instructions that fall outside static axes.
 static double getPaddingFactor(const Trace &trace, const TilePlan &tiling) {
-  // On a long row, wide accesses are worth the vector that aligning them adds.
-  int64_t longest = trace.getWalk().rowStart ? 8 * Chip::warpSize : INT64_MAX;
   double factor = 1;
   for (const TraceAxis *axis : getTiledAxes(trace))
     if (std::optional<int64_t> vectors = axis->vectors.getConstant();
-        vectors && *vectors > 0 && *vectors < longest)
+        vectors && *vectors > 0)
       factor = std::max(factor,
                         double(llvm::alignTo(*vectors, tiling[*axis].vectors)) /
                             double(*vectors));
@@ -119,7 +117,8 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
     }
     if (schedule == Schedule::Squares && node->as<traced::Access>()) {
       Grain grain = measureGrain(trace, *node);
-      bool isAcross = grain.alongOuter < grain.alongInner;
+      bool isAcross = grain.alongOuter < grain.alongInner &&
+                      measureStride(trace, *node, trace.getOuterAxis()) != 0;
       cost.instructions += isAcross ? 3 * points : 0;
       crosses |= isAcross;
     }
@@ -127,6 +126,15 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
   // Memory likes longer runs than the side of a square.
   if (schedule == Schedule::Squares && !crosses)
     return std::numeric_limits<double>::infinity();
+  // Rows that start anywhere straddle sectors, which one row's grain does not
+  // show.
+  constexpr double alignedAdvantage = 0.85;
+  constexpr double longRow = 2 * Chip::warpSize;
+  if (walk.rowStart && walk.innerWidth == widths.front() &&
+      llvm::all_of(getTiledAxes(trace), [&](const TraceAxis *axis) {
+        return model.estimate(axis->vectors) >= longRow;
+      }))
+    return cost.getWork() * alignedAdvantage;
   // Other schedules waste parts of tiles in ways that are not counted.
   constexpr double flatAdvantage = 0.97;
   return cost.getWork() * (schedule == Schedule::Flat ? flatAdvantage : 1);
@@ -177,6 +185,10 @@ void Chooser::considerAlongInner(Schedule schedule, const Walk &walk) {
     return;
   Walk shifted = walk;
   shifted.rowStart = findRowStart(walk);
+  shifted.separatesEdges =
+      llvm::all_of(model.getKernel().getOps<ReduceOp>(), [](ReduceOp reduce) {
+        return reduce.getKind().has_value();
+      });
   for (int64_t width : widths)
     if (shifted.rowStart && !shifted.rowStart.isMultipleOf(width))
       consider(schedule, shifted, 1, width);

@@ -25,6 +25,7 @@ class Attention:
     has_dropout: bool = False
     divides_last: bool = False
     has_softmax_op: bool = False
+    zeroes_masked_rows: bool = False
 
     def contract(self, maps, operands, types, init, result):
         listed = ", ".join(LOOPS.format(dims) for dims in maps)
@@ -44,6 +45,8 @@ class Attention:
         second = ["g, h, i, j", "g, j, d", "g, h, i, d"]
         score = "%causal" if self.is_causal else "%biased" if self.has_mask else "%scaled"
         weight = "%exp" if self.divides_last else "%named" if self.has_softmax_op else "%soft"
+        weight = "%safe" if self.zeroes_masked_rows else weight
+        flags = f"tensor<{rows}xi1>"
         return f"""
         func.func @main(%q: {q}, %k: {kv}, %v: {kv}, %mask: {mask}, %kept: {kept}) -> {q} {{
           %c1 = arith.constant 1 : index
@@ -77,6 +80,13 @@ class Attention:
           %totals = linalg.broadcast ins(%sum : {row}) outs(%zeros : {scores}) dimensions = [3]
           %soft = arith.divf %exp, %totals : {scores}
           %named = linalg.softmax dimension(3) ins(%s : {scores}) outs(%s : {scores}) -> {scores}
+          %nevers = tensor.splat %never{size} : {scores}
+          %visible = arith.cmpf une, %s, %nevers : {scores}
+          %no = arith.constant dense<false> : {flags}
+          %any = linalg.reduce {{ arith.ori }} ins(%visible : {kept}) outs(%no : {flags})
+              dimensions = [3]
+          %anys = linalg.broadcast ins(%any : {flags}) outs(%kept : {kept}) dimensions = [3]
+          %safe = arith.select %anys, %soft, %zeros : {kept}, {scores}
           %dropped = arith.select %kept, {weight}, %zeros : {kept}, {scores}
           %p = arith.truncf {"%dropped" if self.has_dropout else weight} : {scores} to {weights}
           %init = tensor.splat %zero : {sums}
@@ -103,6 +113,7 @@ VARIANTS = {
     "ragged_keys": Attention(is_dynamic=True),
     "late_division_with_head_80": Attention(divides_last=True, head=80, keys=131),
     "dropout_after_softmax_op": Attention(has_dropout=True, has_softmax_op=True),
+    "masked_rows_zeroed": Attention(has_mask=True, zeroes_masked_rows=True),
     "head_256": Attention(head=256, queries=20, keys=45),
 }
 
@@ -116,7 +127,8 @@ def test_attention(compile_mlir, chip, rng, name):
         run = program.run(*inputs)
         (expected,) = run_oracle(attention.source, *inputs)
         assert_close(run.result, expected)
-        assert np.isnan(expected[:, :, 3]).all() == attention.has_mask
+        is_undefined = attention.has_mask and not attention.zeroes_masked_rows
+        assert np.isnan(expected[:, :, 3]).all() == is_undefined
         assert len(run.launches) == 1 and run.total("mma_instructions") > 0
 
 

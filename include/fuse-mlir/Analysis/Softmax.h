@@ -22,6 +22,10 @@ struct Softmax {
   TraceNode *shift, *exponential;
   /// Null unless the weights are divided by it.
   TraceNode *sum;
+  /// If not null, a test of whether any score is above -inf, which makes the
+  /// weights zero if none is. `whenAny` is its result otherwise.
+  TraceNode *guard = nullptr;
+  bool whenAny = true;
 };
 
 std::optional<Softmax> matchSoftmax(const Trace &trace);

@@ -36,6 +36,9 @@ struct TraceAxis {
   IndexExpr position;
   /// Null on a serial axis, whose loop never overshoots.
   TraceNode *inBounds = nullptr;
+  /// The axis of the elements that this one leaves out, if any.
+  const TraceAxis *edges = nullptr;
+  bool isEdges = false;
 };
 
 /// A set of axes' vector and lane variables.
@@ -109,8 +112,9 @@ struct Access {
   /// How many neighbouring lanes share each element of a run, as in unpacking.
   int64_t repeat = 1;
 };
-/// The operands are the elements and then any initial values. The mask marks
-/// the elements that exist.
+/// The operands are the elements, then any initial values, and then the
+/// elements of the axis's edges, if it has them, padded with the identity. The
+/// mask marks the other elements that exist.
 struct Reduce {
   const TraceAxis *axis;
   std::optional<vector::CombiningKind> kind;
@@ -250,6 +254,11 @@ private:
 
   const TraceAxis &getAxis(TraceAxis::Role role, unsigned depth,
                            IndexExpr extent);
+  TraceAxis &addAxis(TraceAxis::Role role, unsigned depth, IndexExpr extent,
+                     int64_t width, IndexExpr vectors);
+  void setInBounds(TraceAxis &axis, TraceNode *inside);
+  const TraceAxis &addAxisWithEdges(TraceAxis::Role role, unsigned depth,
+                                    IndexExpr extent);
   /// `condition`, and that each axis among `variables` is in bounds.
   TraceNode *getMask(VariableSet variables, TraceNode *condition);
   IndexExpr getSymbolFor(TraceNode *data);

@@ -72,8 +72,12 @@ struct Walk {
   int64_t outerWidth = 1;
   int64_t innerWidth = 1;
   /// If set, the address at which a row starts. Vectors are then placed at
-  /// aligned addresses, so the first one begins before the row does.
+  /// aligned addresses.
   IndexExpr rowStart;
+  /// If so, a row's axis has whole vectors only, and a second one has the
+  /// elements before and after those. If not, the first vector begins before
+  /// the row does and each element has a mask, which keeps them in order.
+  bool separatesEdges = false;
   /// Sizes that are taken to be multiples of a number. The host checks them.
   SmallVector<std::pair<const IndexAtom *, int64_t>> multiples;
   unsigned indexBits = 32;

@@ -22,6 +22,8 @@ def SchedulePass : Pass<"fuse-schedule", "::mlir::ModuleOp"> {
            "Let products of f32 round their factors to tf32">,
     Option<"fastMath", "fast-math", "bool", "false",
            "Let attention contract its scale with its exponential">,
+    Option<"remarks", "remarks", "bool", "false",
+           "Say why a product takes a slower path">,
     ListOption<"matmulTile", "matmul-tile", "int64_t",
                "The rows, columns and depth of every matmul's tile">
   ];

@@ -191,8 +191,13 @@ Cost AccessPattern::getCost(const Layout &layout) const {
   int64_t copies = 1;
   for (const Digit &digit : layout.getDigits(Owner::Warp))
     copies *= digit.isReplicated() ? digit.size : 1;
-  return instructions * (kInstructionCost + lines * kWavefrontCost) +
-         instructions * sectors * kSectorCost / copies;
+  int64_t fetches = instructions;
+  if (cachesRuns)
+    fetches =
+        layout.getNumSlots() / std::gcd(kWidestAccessBytes / elementBytes,
+                                        layout.getRunLength(order.front()));
+  return instructions * kInstructionCost + fetches * lines * kWavefrontCost +
+         fetches * sectors * kSectorCost / copies;
 }
 
 //===----------------------------------------------------------------------===//

@@ -34,6 +34,13 @@ public:
   Cost getCost(const Layout &layout) const;
   Cost getCost(const MatrixLoad &matrices) const;
 
+  /// For a load of runs that are not aligned. Of the pieces of one thread's
+  /// vector, all but the first then find their bytes in L1.
+  AccessPattern &cacheRuns() {
+    cachesRuns = true;
+    return *this;
+  }
+
 private:
   explicit AccessPattern(RankedTensorType tile);
 
@@ -53,6 +60,7 @@ private:
   /// The elements along the fastest dimension that one access can move.
   int64_t width = 1;
   bool isShared = false;
+  bool cachesRuns = false;
   int64_t swizzleBytes = 0;
 };
 

@@ -99,9 +99,9 @@ struct TileOpRules {
                                  getWindow(op, op.getDest().getType(), tile)));
   }
   void add(GatherOp op) {
-    addAccess(op, op,
-              AccessPattern::forRuns(op.getType(), op.getRunDim(),
-                                     op.getAlignment(), op.getOrder()));
+    auto pattern = AccessPattern::forRuns(op.getType(), op.getRunDim(),
+                                          op.getAlignment(), op.getOrder());
+    addAccess(op, op, op.getRunDim() ? pattern.cacheRuns() : pattern);
   }
   void add(ScatterOp op) {
     addAccess(op, op.getValue(),
