@@ -35,6 +35,7 @@ static void loadElements(const Transfer &load, const WarpAccess &access,
     forEachLane(access.lanes, [&](unsigned lane) {
       T value;
       std::memcpy(&value, access.locations[lane].*side + offset, sizeof(T));
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): the sign is to extend.
       low[lane] = static_cast<uint32_t>(value);
       if (result.isWide())
         high[lane] = int64_t(value) >> 32;
