@@ -1,4 +1,5 @@
 add_fuse_library(FusePipelines
+  Bounds.cpp
   CHeader.cpp
   CInterface.cpp
   Compile.cpp

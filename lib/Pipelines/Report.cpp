@@ -2,6 +2,7 @@
 
 #include "Report.h"
 
+#include "Bounds.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -128,7 +129,18 @@ static StringRef getNote(DictionaryAttr notes, StringRef key) {
   return note ? note.getValue() : "";
 }
 
+/// The sum of "4096 read, 16 written", unless sizes have names in it.
+static std::optional<int64_t> sumBytes(StringRef note) {
+  int64_t read = 0;
+  int64_t written = 0;
+  if (note.consumeInteger(10, read) || !note.consume_front(" read, ") ||
+      note.consumeInteger(10, written) || note != " written")
+    return std::nullopt;
+  return read + written;
+}
+
 void Report::print(raw_ostream &out, StringRef chip) const {
+  const Chip &limits = *lookupChip(chip);
   auto row = [&](StringRef label, StringRef text) {
     // A note may have several lines.
     for (StringRef line : llvm::split(text, '\n'))
@@ -144,10 +156,18 @@ void Report::print(raw_ostream &out, StringRef chip) const {
     row("source", describeLines(kernel.source));
     for (StringRef key : {"ops", "schedule", "when", "bytes"})
       row(key, getNote(kernel.notes, key));
+    row("floor",
+        describeFloor(limits, sumBytes(getNote(kernel.notes, "bytes"))));
     row("launches", std::to_string(kernel.numLaunches));
     row("threads", std::to_string(32 * kernel.warps));
     row("registers", describeRegisters(kernel.resources));
     row("shared", std::to_string(kernel.sharedBytes) + " bytes");
+    if (kernel.resources)
+      row("occupancy",
+          describeOccupancy(
+              limits, kernel.warps,
+              kernel.resources.getAs<IntegerAttr>("registers").getInt(),
+              kernel.sharedBytes));
     row("boundary", getNote(kernel.notes, "boundary"));
     out << "\n";
   }

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import BUILD_DIR, Program, ToolError, assert_close, run_tool
+from support import BUILD_DIR, EXAMPLES_DIR, Program, ToolError, assert_close, run_tool
 from support.tools import cuda_home, llvm_prefix
 
 SOURCE = """\
@@ -282,6 +282,28 @@ def test_report(compile_mlir):
         "boundary +one\n +and another",
     ]:
         assert re.search(line, report), report
+
+
+@pytest.mark.parametrize(
+    ("chip", "size", "floor"),
+    [
+        ("sm_80", 2039 * 1024, "8.19 us at 2039 GB/s"),
+        ("sm_90a", 3350 * 512, "4.10 us at 3350 GB/s"),
+        ("sm_90a", "?", "298.51 us for each GB at 3350 GB/s"),
+    ],
+)
+def test_report_of_the_floor(compile_mlir, chip, size, floor):
+    t = f"tensor<{size}xf32>"
+    source = f"func.func @f(%x: {t}) -> {t} {{ %y = arith.negf %x : {t} return %y : {t} }}"
+    report = compile_mlir(source, "--report", chip=chip).stdout
+    assert re.search(f"floor +{floor} .*a bound, not a measurement", report), report
+
+
+def test_report_of_occupancy(compile_mlir):
+    small = compile_mlir(SOURCE, "--report", chip="sm_86").stdout
+    assert "occupancy  32 of 48 warps in 16 block(s), limited by blocks\n" in small
+    large = compile_mlir(EXAMPLES_DIR / "matmul-hopper.mlir", "--report", chip="sm_90a").stdout
+    assert re.search(r"occupancy  12 of 64 warps in 1 block.*registers and shared memory", large)
 
 
 def test_report_of_workspace_constants_and_copies(compile_mlir):
