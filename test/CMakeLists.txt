@@ -15,6 +15,7 @@ add_subdirectory(Sim)
 
 if(FUSE_BUILD_COMPILER)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+  add_subdirectory(Bench)
   add_subdirectory(CAPI)
   add_subdirectory(Embedding)
   add_subdirectory(Installation)

@@ -36,6 +36,10 @@ def is_float(dtype: np.dtype[Any]) -> bool:
     return dtype in _TOLERANCES
 
 
+def usual_tolerance(dtype: np.dtype[Any]) -> tuple[float, float]:
+    return _TOLERANCES[dtype]
+
+
 def _require(got: Array, want: Array, agrees: Array) -> None:
     wrong = np.argwhere(~agrees)
     if len(wrong):

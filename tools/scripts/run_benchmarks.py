@@ -11,7 +11,12 @@ def main() -> int:
     programs = {path.name: path for path in sorted(BUILD.glob("benchmarks/*"))}
     parser = argparse.ArgumentParser(prog="tools/dev bench", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(programs)} (default: all)")
-    names = parser.parse_args().names or list(programs)
+    words = sys.argv[1:]
+    # From the first option on, the words are for the benchmark that comes before it.
+    split = next((i for i, word in enumerate(words) if word.startswith("-")), 0) or len(words)
+    names, options = parser.parse_args(words[:split]).names or list(programs), words[split:]
+    if options and len(names) > 1:
+        parser.error("options need a single benchmark")
     if unknown := [name for name in names if name not in programs]:
         parser.error(f"there is no {', '.join(unknown)}; choose from {', '.join(programs)}")
 
@@ -21,7 +26,7 @@ def main() -> int:
         program = programs[name].resolve()
         # This Python has the packages, which the one on the path may lack.
         command = [sys.executable, str(program)] if program.suffix == ".py" else [str(program)]
-        failed |= subprocess.run(command, cwd=ROOT).returncode != 0
+        failed |= subprocess.run(command + options, cwd=ROOT).returncode != 0
     return 1 if failed else 0
 
 
