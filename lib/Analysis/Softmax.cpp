@@ -199,6 +199,20 @@ std::optional<Softmax> mlir::fuse::matchSoftmax(const Trace &trace) {
   return std::nullopt;
 }
 
+TraceNode *mlir::fuse::findSumOfExponentials(const Trace &trace,
+                                             const TraceNode *maximum) {
+  SmallVector<ReductionSite> sites = trace.getLiveSites();
+  for (const ReductionSite &site : sites)
+    if (site.node == maximum &&
+        (site.kind == Kind::MAXIMUMF || site.kind == Kind::MAXNUMF))
+      for (const ReductionSite &sum : sites)
+        if (isSumOf(sum, site) &&
+            sum.node->getType().getIntOrFloatBitWidth() >=
+                site.term->getType().getIntOrFloatBitWidth())
+          return sum.node;
+  return nullptr;
+}
+
 /// The site's point with the reduced dimensions at zero.
 static IndexList getResultPoint(const ReductionSite &site) {
   return llvm::map_to_vector<4>(site.point, [&](IndexExpr coordinate) {

@@ -46,7 +46,9 @@ private:
   Value real(double value) {
     return builder.constant(builder.getF32FloatAttr(float(value)));
   }
-  Value isEqual(Value value, double number);
+  Value isEqual(Value value, double number) {
+    return builder.isEqual(value, real(number));
+  }
   /// `scores` as a tile times a positive number, which may be 1.
   std::pair<Value, double> splitScale(Value scores);
 
@@ -72,14 +74,6 @@ AttentionEmitter::AttentionEmitter(ProductEmitter &product)
       keys(plane.getColumns()), softmax(*matchSoftmax(*plane.trace)),
       limit(findKeyLimit(*plane.trace, softmax)),
       tile(product.place(product.shell.getBlockId())) {}
-
-Value AttentionEmitter::isEqual(Value value, double number) {
-  return builder.apply<arith::CmpFOp>(
-      builder.getI1Type(), {value, real(number)},
-      NamedAttribute("predicate",
-                     arith::CmpFPredicateAttr::get(builder.getContext(),
-                                                   arith::CmpFPredicate::OEQ)));
-}
 
 std::pair<Value, Value> AttentionEmitter::countSteps() {
   TileEmitter weights = openWeights();

@@ -8,6 +8,7 @@ add_fuse_library(FuseSchedule
   KeyLoop.cpp
   Matmul.cpp
   Notes.cpp
+  OnlineSum.cpp
   ProductEmitter.cpp
   ProductPlan.cpp
   ProductWidths.cpp

@@ -50,6 +50,10 @@ TilePlan fuse::tileLines(const Trace &trace) {
   // A thread's vectors lie in several rows, and share what the rows share.
   int64_t total =
       threads * getVectorsPerThread(trace, trace.getWalk().innerWidth);
+  // Enough rows for each thread to have one element of their edges.
+  if (const Walk &walk = trace.getWalk(); walk.separatesEdges)
+    total = std::max(total, std::min(getElementBudget(trace), int64_t(16)) /
+                                walk.innerWidth * threads);
   int64_t rows = clipTile(trace.getOuterAxis(), total / Chip::warpSize);
   return tileGrid(trace, total / rows, total, warps);
 }

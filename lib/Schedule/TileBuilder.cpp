@@ -126,6 +126,13 @@ Value TileBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
                                 {condition, ifTrue, ifFalse});
 }
 
+Value TileBuilder::isEqual(Value a, Value b) {
+  auto predicate =
+      arith::CmpFPredicateAttr::get(getContext(), arith::CmpFPredicate::OEQ);
+  return apply<arith::CmpFOp>(getI1Type(), {a, b},
+                              NamedAttribute("predicate", predicate));
+}
+
 Value TileBuilder::combine(vector::CombiningKind kind, Value a, Value b) {
   TileShape shape = getShape({a, b});
   a = broadcast(a, shape);

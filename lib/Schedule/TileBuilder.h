@@ -58,6 +58,8 @@ public:
   }
   /// A null condition stands for true.
   Value select(Value condition, Value ifTrue, Value ifFalse);
+  /// Of floats.
+  Value isEqual(Value a, Value b);
   Value combine(vector::CombiningKind kind, Value a, Value b);
 
   /// Reduces a tile to size 1 along `dim`.

@@ -7,6 +7,9 @@
 
 #include "TileEmitter.h"
 
+#include "OnlineSum.h"
+#include "fuse-mlir/Analysis/Softmax.h"
+
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -79,12 +82,20 @@ void TileEmitter::emitLoopedReductions(TraceNode &first) {
   SmallVector<TraceNode *> stepped;
   SmallVector<Value> starts;
   SmallVector<size_t> stateSizes;
+  // A maximum that takes a sum of exponentials along has that as its last
+  // state.
+  DenseMap<TraceNode *, TraceNode *> sums;
   for (TraceNode *member : members) {
     Operands operands(*member);
     stepped.append(operands.stepped);
     emit(operands.starts);
     moveTo(scope, member->loc);
     SmallVector<Value> state = startReduction(*member);
+    if (TraceNode *sum = findSumOfExponentials(trace, member);
+        sum && axis.role == Role::Tile) {
+      sums[member] = sum;
+      state.append(startReduction(*sum));
+    }
     starts.append(state);
     stateSizes.push_back(state.size());
   }
@@ -108,14 +119,42 @@ void TileEmitter::emitLoopedReductions(TraceNode &first) {
     SmallVector<Value> next;
     forEachMember(states, [&](TraceNode &member, ValueRange state) {
       next.append(stepReduction(member, state));
+      if (sums.contains(&member))
+        next.push_back(stepSum(member, state, next.back()));
     });
     return next;
   });
   forEachMember(ends, [&](TraceNode &member, ValueRange state) {
     scopes.back().values[&member] = finishReduction(member, state);
+    if (TraceNode *sum = sums.lookup(&member))
+      finishSum(*sum, get(&member), state);
   });
   scopes.append(std::make_move_iterator(suspended.begin()),
                 std::make_move_iterator(suspended.end()));
+}
+
+Value TileEmitter::stepSum(TraceNode &maximum, ValueRange state, Value raised) {
+  const TraceAxis &axis = *maximum.getReducedAxis();
+  Value elements = get(maximum.operands[0]);
+  return OnlineSum(builder, getElementTypeOrSelf(state.back()))
+      .step(
+          state.back(), state.front(), raised,
+          builder.broadcast(elements, extend(builder.getShape(elements), axis)),
+          getMask(maximum),
+          axis.width > 1 ? std::optional(getDim(axis, true)) : std::nullopt);
+}
+
+void TileEmitter::finishSum(TraceNode &sum, Value maximum, ValueRange state) {
+  emit(ArrayRef(sum.operands).drop_front());
+  Value extent = evaluate(sum.getReducedAxis()->extent);
+  moveTo(scopes.size() - 1, sum.loc);
+  Value rebased = OnlineSum(builder, sum.getType())
+                      .rebase(state.back(), state.front(), maximum);
+  // An empty row has no term that `-inf - -inf` could spoil.
+  Value isEmpty = builder.createOrFold<arith::CmpIOp>(
+      arith::CmpIPredicate::eq, extent, builder.constant(indexType, 0));
+  scopes.back().values[&sum] =
+      finishReduction(sum, builder.select(isEmpty, state.back(), rebased));
 }
 
 /// The kind of a reduction whose elements threads share.

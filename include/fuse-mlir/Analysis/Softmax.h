@@ -35,6 +35,10 @@ std::optional<Softmax> matchSoftmax(const Trace &trace);
 bool areStatisticsOf(const Trace &trace, const Softmax &softmax,
                      ArrayRef<ReductionSite> sites);
 
+/// The live Reduce that sums `exp(x - maximum)`, if `maximum` is a Reduce that
+/// takes the maximum of `x`. Otherwise null.
+TraceNode *findSumOfExponentials(const Trace &trace, const TraceNode *maximum);
+
 /// A comparison of coordinates that hides each row's keys from some key on.
 struct KeyLimit {
   TraceNode *comparison;
