@@ -40,8 +40,9 @@ class Builder:
         self.statements: list[Statement] = []
         self.tensors: list[Tensor] = []
         """Those in scope whose elements are defined."""
+        self.side_results: list[Tensor] = []
         self.indices: dict[Size, str] = {}
-        self.dynamic_share = self.rng.choice([0, 0, 0, 0, 0.3, 0.7])
+        self.dynamic_share = self.rng.choice([0, 0, 0, 0.3, 0.7])
         self.empty_share = self.rng.choice([0, 0, 0, 0, 0, 0.08])
         self.max_elements = self.rng.choice([300, 3000, 3000, 20_000, 20_000, 150_000])
 

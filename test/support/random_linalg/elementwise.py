@@ -89,6 +89,9 @@ def gather(b: Builder, x: Tensor) -> Tensor:
         else:
             moved = body.binary("muli", at[axis], b.rng.randint(1, 3))
             at[axis] = body.binary("remsi", body.binary("addi", moved, b.rng.randrange(9)), length)
+        if b.chance(0.3):
+            is_inside = body.compare(at[axis], length, "ult")
+            body.lines.append(f'cf.assert {is_inside.name}, "out of range"')
         text = f"tensor.extract {x.name}[{', '.join(index.name for index in at)}] : {x.type}"
         return [body.emit(text, x.element, x.bound)]
 

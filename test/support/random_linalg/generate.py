@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from . import elementwise, products, reductions, views
+from . import attention, elementwise, products, reductions, views
 from .builder import Builder, Inapplicable
 from .program import CASES, RandomProgram, Size, Tensor
 
@@ -70,7 +70,7 @@ _STEPS: dict[Step, float] = {
     reductions.softmax: 0.5,
     products.matmul: 3,
     products.convolution: 0.7,
-    products.attention: 0.4,
+    attention.attention: 0.8,
     _branch: 0.25,
     _loop: 0.25,
 }
@@ -78,11 +78,11 @@ _STEPS: dict[Step, float] = {
 
 def _take_step(b: Builder, x: Tensor, steps: dict[Step, float]) -> Tensor:
     for step in b.rng.choices(list(steps), list(steps.values()), k=8):
-        before = list(b.statements), list(b.tensors), dict(b.indices)
+        before = list(b.statements), list(b.tensors), dict(b.indices), list(b.side_results)
         try:
             return step(b, x)
         except Inapplicable:
-            b.statements, b.tensors, b.indices = before
+            b.statements, b.tensors, b.indices, b.side_results = before
     return x
 
 
@@ -97,6 +97,7 @@ def generate(seed: int) -> RandomProgram:
 
     used = {name for statement in b.statements for name in re.findall(r"%\w+", statement.text)}
     results = [t for t in dict.fromkeys(made) if t.name not in used or t == x or b.chance(0.1)]
+    results += b.side_results
     cases = tuple(range(CASES))
     parts = (tuple(b.arguments), tuple(b.statements), tuple(b.tensors), tuple(results))
-    return RandomProgram(*parts, cases).pruned()
+    return RandomProgram(*parts, cases, donates=b.chance(0.4)).pruned()

@@ -1,16 +1,16 @@
-"""Matrix products, convolutions and attention."""
+"""Matrix products and convolutions."""
 
 from collections.abc import Sequence
 
 from .body import PRECISION, SMALL, Body, Scalar
 from .builder import Builder, affine_map, require
 from .program import Size, Tensor, count
-from .views import pad_by, permute, spread
+from .views import make_view, pad_by
 
 _MAX_TERMS = 3_000_000
 
 
-def _contract(
+def contract(
     b: Builder, loops: int, operands: Sequence[Tensor], dims: Sequence[Sequence[int]]
 ) -> Tensor:
     x, y, init = operands
@@ -53,7 +53,10 @@ def matmul(b: Builder, x: Tensor) -> Tensor:
     right, result = (b.shuffled(dims) if b.chance(0.35) else dims for dims in (right, result))
 
     x, total = _choose_types(b, x, depth)
-    y = b.within(b.operand(tuple(sizes[dim] for dim in right), x.element), SMALL)
+    shape = tuple(sizes[dim] for dim in right)
+    y = b.within(
+        make_view(b, shape, x.element) if b.chance(0.4) else b.operand(shape, x.element), SMALL
+    )
     init = _make_sums(b, [sizes[dim] for dim in result], total)
     factors = b.rng.sample([(x, list(range(x.rank))), (y, right)], 2)
 
@@ -66,7 +69,7 @@ def matmul(b: Builder, x: Tensor) -> Tensor:
         (z,) = b.generic(len(sizes), factors, [(init, result)], compute)
     else:
         operands, dims = zip(*factors, (init, result), strict=True)
-        z = _contract(b, len(sizes), operands, dims)
+        z = contract(b, len(sizes), operands, dims)
     return b.restate(z, (x.bound * depth + 1) * SMALL)
 
 
@@ -103,59 +106,3 @@ def convolution(b: Builder, x: Tensor) -> Tensor:
     ins = f"ins({x.name}, {w.name} : {x.type}, {w.type})"
     y = b.define(f"linalg.{name} {{{steps}}} {ins} outs({init}) -> {{}}", init)
     return b.restate(y, (x.bound * depth + 1) * SMALL)
-
-
-def _mask_scores(b: Builder, scores: Tensor) -> Tensor:
-    """Scales the scores, and may add a bias and hide some by their positions."""
-    dims = b.rng.choice([[2], [1, 2], [0, 1, 2]])
-    bias = b.argument(tuple(scores.shape[dim] for dim in dims), "f32", is_finite=True)
-
-    def compute(body: Body, values: list[Scalar]) -> list[Scalar]:
-        score = body.binary("divf", values[0], 32)
-        if b.chance(0.4):
-            score = body.binary("addf", score, values[1])
-        for _ in range(b.rng.choice([0, 1, 1, 2])):
-            query = body.binary("addi", body.index(1), b.rng.choice([0, 0, 1, 40, -3]))
-            predicate = b.rng.choice(["sle", "sle", "slt", "sge", "ule", "ne"])
-            seen = body.compare(body.index(2), query, predicate)
-            hidden = b.rng.choice(["0xFF800000", "0xFF800000", "-1.0e4"])
-            score = body.select(seen, score, body.emit(f"arith.constant {hidden} : f32", "f32"))
-        return [score]
-
-    outs = [(b.empty(scores.shape, "f32"), range(3))]
-    return b.generic(3, [(scores, range(3)), (bias, dims)], outs, compute)[0]
-
-
-def attention(b: Builder, _: Tensor) -> Tensor:
-    element = b.rng.choice(["f16", "f16", "bf16", "f32"])
-    b.max_elements = max(b.max_elements, 20_000)
-    # The loops: heads, queries, keys and channels.
-    sizes = [b.new_size(3), b.new_size(131), b.new_size(200)]
-    sizes.append(Size.of(b.rng.choice([8, 16, 20, 32, 33, 64, 80, 128])))
-
-    def factor(dims: list[int]) -> Tensor:
-        stored = b.shuffled(dims) if b.chance(0.4) else dims
-        x = b.argument(tuple(sizes[dim] for dim in stored), element, is_finite=True)
-        return permute(b, x, [stored.index(dim) for dim in dims])
-
-    def zeros(dims: list[int]) -> Tensor:
-        return b.fill(b.scalar(0, "f32"), tuple(sizes[dim] for dim in dims), "f32")
-
-    queries, scores = [0, 1, 3], [0, 1, 2]
-    keys = [2, 3] if b.chance(0.25) else [0, 2, 3]
-    operands = [factor(queries), factor(keys), zeros(scores)]
-    s = _mask_scores(b, _contract(b, 4, operands, [queries, keys, scores]))
-    hidden = len(b.tensors)
-    p = b.define(f"linalg.softmax dimension(2) ins({s}) outs({zeros(scores)}) -> {{}}", s)
-    if b.chance(0.2):
-        kept = spread(b, b.argument(s.shape[1:], "i1"), s.shape, [0])
-        text = f"arith.select {kept.name}, {p.name}, {zeros(scores).name} : {kept.type}, {{}}"
-        p = b.define(text, p)
-    p = b.convert(p, element)
-    if b.chance(0.2):
-        sizes[3] = b.new_size(300)
-    y = _contract(b, 4, [p, factor(keys), zeros(queries)], [scores, keys, queries])
-    del b.tensors[hidden:-1]
-    # Each weight is rounded, before or after the division.
-    atol = max(SMALL * 2.0 ** (1 - PRECISION[element]), 1e-4)
-    return b.restate(y, tolerance=f"atol={atol:.1e} rtol=0")

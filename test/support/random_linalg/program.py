@@ -89,6 +89,8 @@ class RandomProgram:
     """What the statements compute."""
     results: tuple[Tensor, ...]
     cases: tuple[int, ...]
+    donates: bool = False
+    """Whether each argument is offered to a result of its shape and type."""
 
     def pruned(self) -> "RandomProgram":
         """Without what no result needs."""
@@ -112,6 +114,7 @@ class RandomProgram:
         def spell(size: Size) -> str:
             return symbols.setdefault(size, f"S{len(symbols)}") if size.is_dynamic else str(size)
 
+        takers = {(r.shape, r.element): i for i, r in enumerate(self.results) if self.donates}
         lines, parameters = [], []
         for argument in self.arguments:
             if isinstance(argument.value, Size):
@@ -120,7 +123,9 @@ class RandomProgram:
             else:
                 dims = ", ".join(map(spell, argument.value.shape))
                 lines.append(f"// INPUT: {argument.name} [{dims}] {argument.recipe}")
-                parameters.append(f"{argument.name}: {argument.value.type}")
+                taker = takers.pop((argument.value.shape, argument.value.element), None)
+                donation = "" if taker is None else f" {{fuse.donate = {taker}}}"
+                parameters.append(f"{argument.name}: {argument.value.type}{donation}")
         for case in self.cases if symbols else ():
             settings = (f"{name}={size.values[case]}" for size, name in symbols.items())
             lines.append(f"// CASE: {' '.join(settings)}")

@@ -16,28 +16,45 @@ def _choose_kept(b: Builder, x: Tensor) -> list[int]:
     return [dim for dim in range(x.rank) if dim not in reduced]
 
 
-def make_init(b: Builder, shape: Shape, element: str) -> Tensor:
+def _make_init(b: Builder, shape: Shape, element: str) -> Tensor:
     if b.chance(0.3):
         return b.within(b.operand(shape, element), SMALL)
     return b.fill(b.scalar(b.rng.choice([0, 0, 1, -3]), element), shape, element, SMALL)
+
+
+def _get_sign(body: Body, value: Scalar) -> Scalar:
+    one, minus_one = (body.constant(n, value.element) for n in (1, -1))
+    return body.select(body.compare(value, one), one, minus_one)
 
 
 def _choose_kind(b: Builder, x: Tensor, terms: int) -> tuple[str, Tensor, float]:
     """A combiner, an operand for which it is exact in any order, and the bound of the result."""
     if x.element not in PRECISION:
         return b.rng.choice(["addi", "addi", *INTEGER_OPS]), x, math.inf
-    if b.chance(0.35):
+    if b.chance(0.3):
         return b.rng.choice(["maximumf", "minimumf"]), x, max(x.bound, SMALL)
+    if b.chance(0.1):
+        # The CPU may return either zero from these.
+        x = b.map(x, x.element, lambda body, value: body.binary("addf", value, 0))
+        return b.rng.choice(["maxnumf", "minnumf"]), x, max(x.bound, SMALL)
+    if b.chance(0.05):
+        return "mulf", b.map(x, x.element, _get_sign), SMALL
     if (terms + 1) * SMALL > 2 ** PRECISION[x.element]:
         x = b.convert(x, "f32")
     x = b.within(x, 2 ** PRECISION[x.element] / (terms + 1))
     return b.rng.choice(["addf"] * 5 + ["subf"]), x, x.bound * terms + SMALL
 
 
+def _make_init_for(b: Builder, kind: str, shape: Shape, element: str) -> Tensor:
+    if kind.endswith("numf"):
+        return b.fill(b.scalar(b.rng.choice([0, 2, -3]), element), shape, element, SMALL)
+    return _make_init(b, shape, element)
+
+
 def _reduce_to(b: Builder, x: Tensor, kept: list[int]) -> Tensor:
     terms = count(size for dim, size in enumerate(x.shape) if dim not in kept)
     kind, x, bound = _choose_kind(b, x, terms)
-    init = make_init(b, tuple(x.shape[dim] for dim in kept), x.element)
+    init = _make_init_for(b, kind, tuple(x.shape[dim] for dim in kept), x.element)
     (y,) = b.generic(
         x.rank,
         [(x, range(x.rank))],
@@ -73,7 +90,7 @@ def reduce_with_body(b: Builder, x: Tensor) -> Tensor:
     kept = _choose_kept(b, x)
     ins = [(x, range(x.rank)), side_input(b, x)]
     shape = tuple(x.shape[dim] for dim in kept)
-    outs = [(make_init(b, shape, element), kept) for element in ("i32", "i64")]
+    outs = [(_make_init(b, shape, element), kept) for element in ("i32", "i64")]
 
     def compute(body: Body, values: list[Scalar]) -> list[Scalar]:
         value = mix_all(b, body, values[:2], x.rank)
@@ -90,7 +107,7 @@ def argmax(b: Builder, x: Tensor) -> Tensor:
     kept = _choose_kept(b, x)
     axis = b.rng.choice([dim for dim in range(x.rank) if dim not in kept])
     shape = tuple(x.shape[dim] for dim in kept)
-    inits = [make_init(b, shape, element) for element in (x.element, b.rng.choice(["i32", "i64"]))]
+    inits = [_make_init(b, shape, element) for element in (x.element, b.rng.choice(["i32", "i64"]))]
     is_float = x.element in PRECISION
     predicate = b.rng.choice(["ogt", "oge", "olt", "ugt"] if is_float else ["sgt", "sle", "ugt"])
 
@@ -126,7 +143,7 @@ def pool(b: Builder, x: Tensor) -> Tensor:
     (y,) = b.generic(
         loops,
         [(x, dims), (b.empty(tuple(window), "f32"), range(x.rank, loops))],
-        [(make_init(b, tuple(shape), x.element), range(x.rank))],
+        [(_make_init_for(b, kind, tuple(shape), x.element), range(x.rank))],
         lambda body, values: [body.binary(kind, values[2], values[0])],
     )
     return b.restate(y, bound)

@@ -142,3 +142,33 @@ def concat(b: Builder, x: Tensor) -> Tensor:
         replace(x, bound=max(piece.bound for piece in pieces)),
         (*x.shape[:axis], total, *x.shape[axis + 1 :]),
     )
+
+
+def make_view(b: Builder, shape: Shape, element: str) -> Tensor:
+    """Finite numbers in this shape, from new arguments that are laid out in some other way."""
+
+    def argument(size: Size) -> Tensor:
+        return b.argument((*shape[:axis], size, *shape[axis + 1 :]), element, is_finite=True)
+
+    axis = b.rng.randrange(len(shape))
+    size, step = shape[axis], b.rng.choice([1, 3, 8, 16])
+    way = b.rng.choice(["plain", "transposed", "transposed", "sliced", "joined", "padded"])
+    if way == "transposed":
+        stored = b.shuffled(range(len(shape)))
+        x = b.argument(tuple(shape[dim] for dim in stored), element, is_finite=True)
+        return permute(b, x, [stored.index(dim) for dim in range(len(shape))])
+    if way == "sliced" and Size.of(0) not in shape:
+        x = argument(size.map(lambda n: n + 2 * step))
+        offsets = [step * (dim == axis) for dim in range(len(shape))]
+        text = f"tensor.extract_slice {x.name}{offsets} {b.mixed(shape)} {[1] * len(shape)}"
+        return b.define(f"{text} : {x.type} to {{}}", x, shape)
+    if way == "plain" or min(size.values) <= step:
+        return argument(size)
+    x = argument(size.map(lambda n: n - step))
+    if way == "padded":
+        border = [Size.of(step * (dim == axis)) for dim in range(len(shape))]
+        lows, highs = b.rng.sample([border, [Size.of(0)] * len(shape)], 2)
+        return pad_by(b, x, lows, highs, b.rng.choice([0, 0, 1]))
+    y = argument(Size.of(step))
+    text = f"tensor.concat dim({axis}) {x.name}, {y.name} : ({x.type}, {y.type}) -> {{}}"
+    return b.define(text, x, shape)
