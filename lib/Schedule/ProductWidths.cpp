@@ -27,6 +27,7 @@ private:
   void addMatrix(ArrayRef<Walk> walks);
 
   KernelModel &model;
+  IndexExpr depth;
   /// The epilogue, and then the factors.
   SmallVector<SmallVector<Option, 0>> matrices;
   SetVector<const IndexAtom *> sizes;
@@ -35,7 +36,7 @@ private:
 } // namespace
 
 WidthChooser::WidthChooser(KernelModel &model, const ProductKernel &kernel)
-    : model(model) {
+    : model(model), depth(kernel.result.lhs.inner) {
   auto addFactor = [&](const Factor &factor) {
     addMatrix({kernel.getWalk(factor), kernel.getWalk(factor, true)});
   };
@@ -68,6 +69,10 @@ void WidthChooser::addMatrix(ArrayRef<Walk> walks) {
     if (walk.factor && width > 1)
       width = (trace.getFactor()->isLoad() ? 1 : 2) * bufferAlignment /
               getStorageBytes(walk.factor->type);
+    // So must the shortest side of a tile.
+    constexpr int64_t minSide = 16;
+    if (walk.factor && walk.factor->inner != depth)
+      width = std::min(width, minSide);
     // With a single vector, the trace would have no variable to tile by.
     while (width > 1 && trace.getInnerAxis().extent.ceilDiv(width).is(1))
       width /= 2;

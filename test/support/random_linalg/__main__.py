@@ -13,13 +13,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m support.random_linalg", description=__doc__)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000, help="how many programs")
+    parser.add_argument("--chip", choices=CHIPS, help="by default, each in turn")
     parser.add_argument("--keep", type=Path, default=BUILD_DIR / "random-linalg", help="a folder")
     parser.add_argument("--no-shrink", action="store_true", help="save failures as they are")
     options = parser.parse_args()
 
     tally: Counter[str] = Counter()
     for seed in range(options.first, options.first + options.count):
-        program, chip = generate(seed), CHIPS[seed % len(CHIPS)]
+        program, chip = generate(seed), options.chip or CHIPS[seed % len(CHIPS)]
         try:
             failure = try_program(program, chip)
         except OracleError as error:

@@ -16,6 +16,8 @@ Compute = Callable[[Body, list[Scalar]], list[Scalar]]
 _SIZES = [1, 1, 2, 2, 3, 4, 4, 5, 6, 7, 8, 8, 12, 13, 16, 16, 17, 24, 31, 32, 32, 33, 48, 61, 64]
 _SIZES += [64, 65, 96, 127, 128, 129, 131, 200, 256, 257, 512, 521, 1024, 1027, 2052, 4096, 4099]
 _SIZES += [9001, 16384, 20011, 33000, 70001]
+_ALIGNED_SIZES = [1, 2, 3, 16, 24, 32, 64, 64, 72, 80, 96, 128, 128, 136, 192, 264, 520, 2048, 4112]
+"""Rows of whole vectors, which the widest copies need."""
 
 
 class Inapplicable(Exception):
@@ -43,6 +45,7 @@ class Builder:
         self.side_results: list[Tensor] = []
         self.indices: dict[Size, str] = {}
         self.dynamic_share = self.rng.choice([0, 0, 0, 0.3, 0.7])
+        self.sizes = self.rng.choice([_SIZES, _SIZES, _ALIGNED_SIZES])
         self.empty_share = self.rng.choice([0, 0, 0, 0, 0, 0.08])
         self.max_elements = self.rng.choice([300, 3000, 3000, 20_000, 20_000, 150_000])
 
@@ -54,7 +57,7 @@ class Builder:
 
     def new_size(self, limit: int) -> Size:
         def draw() -> int:
-            fitting = [size for size in _SIZES if size <= max(limit, 1)]
+            fitting = [size for size in self.sizes if size <= max(limit, 1)]
             if self.chance(self.empty_share):
                 return 0
             return self.rng.choice(fitting[-5:] if self.chance(0.3) else fitting)

@@ -157,7 +157,7 @@ def make_view(b: Builder, shape: Shape, element: str) -> Tensor:
         stored = b.shuffled(range(len(shape)))
         x = b.argument(tuple(shape[dim] for dim in stored), element, is_finite=True)
         return permute(b, x, [stored.index(dim) for dim in range(len(shape))])
-    if way == "sliced" and Size.of(0) not in shape:
+    if way == "sliced" and min(product(shape).values) > 0:
         x = argument(size.map(lambda n: n + 2 * step))
         offsets = [step * (dim == axis) for dim in range(len(shape))]
         text = f"tensor.extract_slice {x.name}{offsets} {b.mixed(shape)} {[1] * len(shape)}"
