@@ -6,7 +6,9 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Parser/Parser.h"
+#include "llvm/Support/Process.h"
 
+#include <sys/mman.h>
 #include <thread>
 
 using namespace mlir;
@@ -31,7 +33,6 @@ public:
     return whole->getBufferIdentifier();
   }
   BufferKind getBufferKind() const override { return whole->getBufferKind(); }
-  void dontNeedIfMmap() override { whole->dontNeedIfMmap(); }
 
 private:
   std::unique_ptr<MemoryBuffer> whole;
@@ -42,12 +43,18 @@ private:
 /// text of weights is twice their size, and the parser makes two copies more.
 static std::jthread keepPagesOut(const MemoryBuffer &text) {
   constexpr size_t largeFileBytes = 64 << 20;
-  if (text.getBufferSize() < largeFileBytes)
+  if (text.getBufferSize() < largeFileBytes ||
+      text.getBufferKind() != MemoryBuffer::MemoryBuffer_MMap)
     return {};
   return std::jthread([&text](const std::stop_token &stop) {
     while (!stop.stop_requested()) {
       std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      const_cast<MemoryBuffer &>(text).dontNeedIfMmap();
+      // MemoryBuffer::dontNeedIfMmap calls posix_madvise, which glibc ignores.
+      const char *start = text.getBufferStart();
+      start -= reinterpret_cast<uintptr_t>(start) %
+               llvm::sys::Process::getPageSizeEstimate();
+      madvise(const_cast<char *>(start), text.getBufferEnd() - start,
+              MADV_DONTNEED);
     }
   });
 }
