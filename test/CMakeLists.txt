@@ -15,11 +15,8 @@ add_subdirectory(Sim)
 
 if(FUSE_BUILD_COMPILER)
   configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
-<<<<<<< Updated upstream
-  add_subdirectory(Bench)
-=======
   add_subdirectory(Analysis)
->>>>>>> Stashed changes
+  add_subdirectory(Bench)
   add_subdirectory(CAPI)
   add_subdirectory(Embedding)
   add_subdirectory(Installation)
