@@ -34,6 +34,7 @@ def broadcast(b: Builder, x: Tensor) -> Tensor:
 
 def collapse(b: Builder, x: Tensor) -> Tensor:
     require(x.rank > 1)
+    require(Size.of(0) not in x.shape or not any(size.is_dynamic for size in x.shape))
     cuts = [0, *sorted(b.rng.sample(range(1, x.rank), b.rng.randrange(x.rank - 1))), x.rank]
     groups = [list(range(begin, end)) for begin, end in itertools.pairwise(cuts)]
     shape = tuple(product(x.shape[dim] for dim in group) for group in groups)
@@ -115,6 +116,8 @@ def pad_by(b: Builder, x: Tensor, lows: list[Size], highs: list[Size], value: in
         size.map(lambda *parts: sum(parts), low, high)
         for size, low, high in zip(x.shape, lows, highs, strict=True)
     )
+    # Upstream cannot take a view of a buffer that is statically empty.
+    require(Size.of(0) not in x.shape)
     at = [Scalar(next(b.names), "index") for _ in shape]
     region = b.body().region(at, "tensor.yield", [Scalar(b.scalar(value, x.element), x.element)])
     text = f"tensor.pad {x.name} low{b.mixed(lows)} high{b.mixed(highs)} {region}"
