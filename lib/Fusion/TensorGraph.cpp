@@ -149,7 +149,7 @@ void TensorGraph::findUsage(OpResult result) {
     return;
   bool reduces = takesLoop(result);
   bool passesOn = (isReshape(op) || (isFree(op) && !own.byHost && !reduces)) &&
-                  !(own.repeatedly && !own.byHost && joinsTransposed(op));
+                  (!own.repeatedly || own.byHost || !joinsTransposed(op));
   double points = 0;
   if (reduces)
     points = estimateSize(segment.known.resolve(sizes.getAlgebra().product(
