@@ -9,6 +9,7 @@ add_fuse_library(FuseKernelAnalysis
   Softmax.cpp
   Trace.cpp
   TraceCost.cpp
+  TraceIndices.cpp
   TraceReductions.cpp
   Tracer.cpp
   Walk.cpp

@@ -156,7 +156,7 @@ double ProductPlanner::price(const ProductTile &tile, int64_t chunks) const {
       countPrefetchRegisters(plan.factors[Lhs], tile.rows * tile.depth) +
       countPrefetchRegisters(plan.factors[Rhs], tile.columns * tile.depth);
   // The rest of a thread's registers go to operands and addresses.
-  constexpr double registerBudget = 144;
+  double registerBudget = plan.usesTensorCores() ? 144 : 80;
   double overrun = std::max((sums + 3 * ahead) / threads / registerBudget, 1.0);
 
   double termsPerLoad = plan.usesTensorCores() ? 64 : 16;
