@@ -10,8 +10,8 @@ import time
 from importlib import metadata
 from pathlib import Path
 
-from Sim.driver import ptxas
-from support import BUILD_DIR, ToolError, run_tool
+from Sim.driver import CudaError, ptxas
+from support import BUILD_DIR, ToolCrash, ToolError, run_tool
 from support.tools import CHECKOUT, cmake_variable
 
 from . import chart, tables
@@ -89,7 +89,7 @@ def main() -> int:
         print(f"measuring {name}", file=sys.stderr, flush=True)
         try:
             results[name] = _measure(name, options)
-        except (AssertionError, ToolError) as error:
+        except (AssertionError, CudaError, ToolCrash, ToolError) as error:
             print(f"FAIL {name}: {error}")
             options.is_whole = options.update_docs = False
     if results:

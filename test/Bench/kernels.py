@@ -133,7 +133,7 @@ _SQUARE = ((4096, 4096), (4095, 4001), (70, 90))
 # Triton's tensor descriptors need rows that start at multiples of 16 bytes.
 _DENSE = ((4096, 4096, 4096), (4001, 4040, 4072), (70, 72, 136))
 _THIN = ((16, 4096, 4096), (13, 4001, 3968), (5, 40, 256))
-_HEADS = ((64, 2048, 128), (63, 2001, 128), (2, 150, 64))
+_HEADS = ((64, 2048, 128), (63, 2001, 128), (2, 150, 128))
 
 KERNELS = {
     kernel.name: kernel

@@ -193,12 +193,13 @@ def causal_attention(q: tensor, k: tensor, v: tensor, y: tensor, tile: constexpr
     queries = _rows(q, first)
     sums, mass = tl.zeros(queries.shape, tl.float32), tl.zeros((tile,), tl.float32)
     top = mass + float("-inf")
-    # If this came last, Triton would move accumulators in flight, which the simulator refuses.
-    seen = tl.arange(0, tile)[None, :] <= tl.arange(0, tile)[:, None]
-    scores = tl.where(seen, tl.dot(queries, _rows(k, first).T), float("-inf"))
-    sums, top, mass = _absorb(scores, _rows(v, first), sums, top, mass)
     for key in range(0, first, tile):
         scores = tl.dot(queries, _rows(k, key).T)
+        sums, top, mass = _absorb(scores, _rows(v, key), sums, top, mass)
+    # Outside a loop, Triton would move accumulators in flight, which the simulator refuses.
+    for key in range(first, first + tile, tile):
+        seen = key + tl.arange(0, tile)[None, :] <= first + tl.arange(0, tile)[:, None]
+        scores = tl.where(seen, tl.dot(queries, _rows(k, key).T), float("-inf"))
         sums, top, mass = _absorb(scores, _rows(v, key), sums, top, mass)
     result = (sums * (1 / mass)[:, None]).to(tl.bfloat16)
     y.store([tl.program_id(1), first, 0], result.reshape(1, tile, result.shape[1]))
