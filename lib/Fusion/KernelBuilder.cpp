@@ -314,6 +314,15 @@ void KernelBuilder::addNode(const Node &node) {
     return addReduction(node);
   if (node.kind == Node::Kind::Update)
     return addUpdate(value.getDefiningOp<tensor::InsertSliceOp>());
+  // Every thread block of a larger result would run the whole loop.
+  auto isLarger = [&](const Node *other) {
+    Value result = other->values.front();
+    return isOutput(graph, nodes, result) &&
+           estimateSize(getAlgebra().product(getShape(result))) >
+               estimateSize(getAlgebra().product(getShape(value)));
+  };
+  if (node.kind == Node::Kind::Loop && llvm::any_of(nodes, isLarger))
+    refuse("a loop would be repeated");
   Local local = addDefinition(value, /*isCopy=*/false);
   locals[value] = local;
 }

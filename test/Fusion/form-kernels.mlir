@@ -42,6 +42,19 @@ func.func @products_stay_apart(%x: !t, %w: !t, %init: !t) -> !t {
   return %y : !t
 }
 
+// CHECK-LABEL: func @loop_stays_out_of_a_larger_grid
+// CHECK-COUNT-2: fuse.launch
+func.func @loop_stays_out_of_a_larger_grid(%x: tensor<?xf32>, %init: tensor<f32>)
+    -> (tensor<?xf32>, tensor<f32>) {
+  %negated = arith.negf %x : tensor<?xf32>
+  %chain = linalg.reduce ins(%negated : tensor<?xf32>) outs(%init : tensor<f32>) dimensions = [0]
+    (%v: f32, %so_far: f32) {
+      %next = arith.divf %v, %so_far : f32
+      linalg.yield %next : f32
+    }
+  return %negated, %chain : tensor<?xf32>, tensor<f32>
+}
+
 // CHECK-LABEL: func @reshape_needs_no_kernel
 //  CHECK-NEXT:   %[[Y:.+]] = tensor.collapse_shape
 //  CHECK-NEXT:   return %[[Y]]
