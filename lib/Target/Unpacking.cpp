@@ -12,6 +12,7 @@
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/IRBuilder.h"
 
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/PatternMatch.h"
@@ -197,7 +198,16 @@ Value *Unpacker::rewrite(InsertElementInst &pair) {
   Value *bytes =
       builder.CreateIntrinsic(Intrinsic::nvvm_prmt, {},
                               {words[0], words[1], builder.getInt32(selector)});
-  Value *raised = builder.CreateXor(builder.CreateAnd(bytes, mask), pattern);
+  // `(bytes & mask) ^ pattern`. Given two constants, ptxas would use two
+  // instructions.
+  Type *word = builder.getInt32Ty();
+  CallInst *raised = builder.CreateCall(
+      InlineAsm::get(
+          FunctionType::get(word, {word, word, word}, /*isVarArg=*/false),
+          "lop3.b32 $0, $1, $2, $3, 0x6a;", "=r,r,n,n",
+          /*hasSideEffects=*/false),
+      {bytes, builder.getInt32(mask), builder.getInt32(pattern)});
+  raised->setDoesNotAccessMemory();
   return builder.CreateFSub(builder.CreateBitCast(raised, pair.getType()),
                             ConstantVector::get(excesses));
 }

@@ -283,6 +283,8 @@ static LogicalResult convertTiles(TileKernelOp kernel, const Chip &chip,
   TileConverter outside(kernel, /*scope=*/{}, chip, maps);
   for (auto specialized :
        llvm::make_early_inc_range(kernel.getOps<WarpSpecializeOp>())) {
+    auto producers = llvm::filter_to_vector(specialized.getOps<WarpScopeOp>(),
+                                            onlyStartsLoads);
     // Each looks at all of the kernel, so make them while that is whole.
     std::deque<TileConverter> inside;
     for (auto scope : specialized.getOps<WarpScopeOp>())
@@ -293,7 +295,7 @@ static LogicalResult convertTiles(TileKernelOp kernel, const Chip &chip,
               llvm::to_vector(llvm::make_pointer_range(*scope.getBody())),
               tiles, /*isScope=*/true)))
         return failure();
-    branchOnWarps(specialized);
+    branchOnWarps(specialized, producers);
   }
   return convert(kernel->getParentOp(), outside, /*isScope=*/false);
 }

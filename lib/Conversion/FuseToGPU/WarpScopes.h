@@ -7,9 +7,13 @@
 
 namespace mlir::fuse {
 
+/// Whether `scope` does nothing but wait and start loads by TMA, for which one
+/// thread is enough.
+bool onlyStartsLoads(WarpScopeOp scope);
+
 /// Replaces `op`, whose scopes hold per-thread code by now, by branches on the
-/// warp's number.
-void branchOnWarps(WarpSpecializeOp op);
+/// warp's number. In the scopes among `producers`, only the first warp runs.
+void branchOnWarps(WarpSpecializeOp op, ArrayRef<WarpScopeOp> producers);
 
 } // namespace mlir::fuse
 
