@@ -17,7 +17,7 @@ FuseStatus fuseGetDeviceInfo(FuseDeviceInfo *info) {
   return toStatus([&] {
     Context &context = Context::getCurrent();
     info->device = {kDLCUDA, context.getDeviceOrdinal()};
-    info->isSimulator = Driver::get().isSimulator();
+    info->isSimulator = context.getDeviceName().starts_with("fuse simulator");
     std::snprintf(info->name, sizeof info->name, "%s",
                   context.getDeviceName().c_str());
   });

@@ -46,8 +46,6 @@ Driver::Driver(std::string path)
   cuDeviceGet(&device, 0);
 }
 
-bool Driver::isSimulator() const { return path.ends_with(simulatorLibrary); }
-
 std::string Driver::describe(CUresult result) const {
   const char *name = nullptr;
   if (!cuGetErrorName || cuGetErrorName.attempt(result, &name))

@@ -248,3 +248,32 @@ fuse.tile_kernel @used_in_each_trip(%x: memref<?x64xf16>, %i: index) warps 4 {
     %next = fuse.wgmma %s[%i, %i], %s[%i, %i] into %acc depth 16 : !s, !s, !acc
   }
 }
+
+// -----
+
+!ring = memref<8x64xf16, #gpu.address_space<workgroup>>
+
+fuse.tile_kernel @view_of_a_computed_size(%x: memref<?xf16>) warps 4 {
+  %c0 = arith.constant 0 : index
+  %rows = gpu.block_id x
+  %view = memref.reinterpret_cast %x to offset: [0], sizes: [%rows, 64], strides: [64, 1]
+      : memref<?xf16> to memref<?x64xf16>
+  %ring = fuse.shared_alloc swizzle 128 : !ring
+  // expected-error @below {{needs a view that the launch can make}}
+  fuse.tma_store %ring[%c0, %c0] to %view[%c0, %c0] shape [8, 64] : !ring to memref<?x64xf16>
+}
+
+// -----
+
+!ring = memref<8x64xf16, #gpu.address_space<workgroup>>
+
+fuse.tile_kernel @load_beside_a_stored_view(%x: memref<?xf16>, %rows: index) warps 4 {
+  %c0 = arith.constant 0 : index
+  %view = memref.reinterpret_cast %x to offset: [0], sizes: [%rows, 64], strides: [64, 1]
+      : memref<?xf16> to memref<?x64xf16>
+  %ring = fuse.shared_alloc swizzle 128 : !ring
+  // expected-note @below {{that is here}}
+  %tile = fuse.load %x[%c0] : memref<?xf16> -> tensor<512xf16>
+  // expected-error @below {{cannot be ordered with another access to its buffer}}
+  fuse.tma_store %ring[%c0, %c0] to %view[%c0, %c0] shape [8, 64] : !ring to memref<?x64xf16>
+}
