@@ -16,6 +16,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "llvm/ADT/SCCIterator.h"
@@ -123,10 +124,60 @@ static void spreadCondition(arith::SelectOp select) {
       builder, condition, type.clone(condition.getType())));
 }
 
+/// Whether `op` is defined, and ends, whatever the values of its operands.
+static bool isHarmless(Operation *op) {
+  auto isStatic = [](Type type) {
+    auto tensor = dyn_cast<TensorType>(type);
+    return !tensor || tensor.hasStaticShape();
+  };
+  auto isFixed = [](Value operand) {
+    return !operand.getType().isIndex() || matchPattern(operand, m_Constant());
+  };
+  if (!llvm::all_of(op->getOperandTypes(), isStatic) ||
+      !llvm::all_of(op->getResultTypes(), isStatic) ||
+      isa<LoopLikeOpInterface>(op))
+    return false;
+  if (isa_and_present<tensor::TensorDialect>(op->getDialect()))
+    return isa<tensor::YieldOp>(op) ||
+           (isPure(op) && llvm::all_of(op->getOperands(), isFixed));
+  // Upstream does not look at the divisor of these.
+  APInt divisor;
+  if (isa<arith::RemSIOp, arith::RemUIOp, arith::FloorDivSIOp>(op))
+    return matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
+           divisor.isStrictlyPositive();
+  return isa<linalg::LinalgOp, linalg::SoftmaxOp, scf::IfOp>(op)
+             ? isMemoryEffectFree(op)
+             : isPure(op);
+}
+
+/// Nor can the host branch on such a condition, so both sides run.
+static void runBothSides(scf::IfOp branch) {
+  if (!isOnTensors(branch) || !isReadFromTensor(branch.getCondition()) ||
+      branch
+          ->walk(
+              [](Operation *op) { return WalkResult(success(isHarmless(op))); })
+          .wasInterrupted())
+    return;
+  IRRewriter rewriter(branch);
+  scf::YieldOp ifTrue = branch.thenYield();
+  scf::YieldOp ifFalse = branch.elseYield();
+  rewriter.inlineBlockBefore(branch.thenBlock(), branch);
+  rewriter.inlineBlockBefore(branch.elseBlock(), branch);
+  SmallVector<Value> choices;
+  for (auto [a, b] :
+       llvm::zip_equal(ifTrue.getOperands(), ifFalse.getOperands()))
+    choices.push_back(arith::SelectOp::create(rewriter, branch.getLoc(),
+                                              branch.getCondition(), a, b));
+  rewriter.eraseOp(ifTrue);
+  rewriter.eraseOp(ifFalse);
+  rewriter.replaceOp(branch, choices);
+}
+
 static void rewriteOps(func::FuncOp function,
                        const FrozenRewritePatternSet &patterns) {
   IRRewriter rewriter(function.getContext());
   SmallVector<Operation *> matched;
+  function.walk(runBothSides);
   function.walk([&](Operation *op) {
     if (auto select = dyn_cast<arith::SelectOp>(op))
       spreadCondition(select);
