@@ -8,6 +8,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IRReader/IRReader.h"
@@ -175,6 +176,20 @@ static Error linkLibdevice(Module &module, StringRef cudaHome) {
   return Error::success();
 }
 
+/// Calls `visit` with each load from a kernel's parameter, and that parameter.
+static void
+forEachLoad(Module &module,
+            function_ref<void(LoadInst &, const llvm::Value *)> visit) {
+  for (Function &function : module)
+    for (Instruction &instruction : instructions(function))
+      if (auto *load = dyn_cast<LoadInst>(&instruction))
+        if (const llvm::Value *base =
+                getUnderlyingObject(load->getPointerOperand());
+            isa<Argument>(base) &&
+            function.getCallingConv() == CallingConv::PTX_Kernel)
+          visit(*load, base);
+}
+
 Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
                                           StringRef cudaHome) {
   llvm::TargetOptions options;
@@ -187,6 +202,12 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
   ErrorCollector errors(module.getContext());
   if (Error error = linkLibdevice(module, cudaHome))
     return error;
+  // LLVM forgets that a buffer is read-only when it rewrites a load from it.
+  DenseSet<const llvm::Value *> readOnly;
+  forEachLoad(module, [&](LoadInst &load, const llvm::Value *buffer) {
+    if (load.hasMetadata(LLVMContext::MD_invariant_load))
+      readOnly.insert(buffer);
+  });
   optimise(module, **machine, [](PassBuilder &builder) {
     ModulePassManager passes =
         builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
@@ -196,6 +217,11 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
     late.addPass(ADCEPass());
     passes.addPass(createModuleToFunctionPassAdaptor(std::move(late)));
     return passes;
+  });
+  forEachLoad(module, [&](LoadInst &load, const llvm::Value *buffer) {
+    if (readOnly.contains(buffer) && load.isSimple())
+      load.setMetadata(LLVMContext::MD_invariant_load,
+                       MDNode::get(load.getContext(), {}));
   });
   return emit(module, **machine, CodeGenFileType::AssemblyFile, errors);
 }

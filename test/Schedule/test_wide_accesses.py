@@ -32,6 +32,7 @@ def find_access_bits(ptx, opcode):
 def test_aligned_rows_have_only_wide_accesses(compile_mlir, chip, kind, element):
     ptx = compile_mlir(write_program(kind, "512x1024", element), chip=chip).ptx
     assert find_access_bits(ptx, "ld") == find_access_bits(ptx, "st") == {128}
+    assert ptx.count("ld.global") == ptx.count("ld.global.nc")
     assert ".local" not in ptx
 
 
