@@ -27,6 +27,10 @@ def shaped(kind: str, shape: Sequence[int | str], element: str, encoding: object
     return f"{kind}<{sizes}{element}{f', {encoding}' if encoding else ''}>"
 
 
+def shared(shape: Sequence[int], element: str) -> str:
+    return shaped("memref", shape, element, "#gpu.address_space<workgroup>")
+
+
 def tile(shape: Sequence[int], element: str, layout: object = None) -> str:
     return shaped("tensor", shape, element, layout)
 

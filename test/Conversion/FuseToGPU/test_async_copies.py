@@ -12,14 +12,10 @@ from support.tile_kernels import (
     random_bits,
     run_compiled,
     run_kernels,
-    shaped,
+    shared,
     tile,
     write_module,
 )
-
-
-def shared(shape, element):
-    return shaped("memref", shape, element, "#gpu.address_space<workgroup>")
 
 
 def window(x, row, column, shape):

@@ -12,13 +12,10 @@ from support.tile_kernels import (
     run_compiled,
     run_kernels,
     shaped,
+    shared,
     tile,
     write_module,
 )
-
-
-def shared(shape, element):
-    return shaped("memref", shape, element, "#gpu.address_space<workgroup>")
 
 
 def product(rng, sizes, element, swizzle, flags="", warps=4, in_registers=False):
