@@ -7,15 +7,12 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-/// A head is one tile, so that scores are whole before the softmax sees them.
-static constexpr int64_t maxHeadSize = 256;
-
 Walk ProductKernel::getWalk(const Factor &factor, bool isTransposed) const {
   Walk walk;
   walk.factor = factor;
   if (isTransposed)
     std::swap(walk.factor->outer, walk.factor->inner);
-  walk.outerExtent = walk.factor->outer.getAtom()->bound;
+  walk.outerExtent = Contraction::getExtent(walk.factor->outer);
   walk.batchExtent = epilogue.batchExtent;
   if (scores && &factor == &result.lhs) {
     walk.sweep = Sweep::Tile;
@@ -80,8 +77,9 @@ static std::optional<Contraction> getContraction(const Trace &trace,
   const TraceAxis &columns = trace.getInnerAxis();
   if (!isSumOfProducts(trace, site))
     return std::nullopt;
-  unsigned left = movesOnly(site, 0, rows) ? 0 : 1;
-  if (!movesOnly(site, left, rows) || !movesOnly(site, 1 - left, columns))
+  unsigned left = movesOnly(site, 1, columns) ? 0 : 1;
+  if (!movesOnly(site, 1 - left, columns) ||
+      !(rows.extent.is(1) || movesOnly(site, left, rows)))
     return std::nullopt;
   auto getFactor = [&](IndexExpr outer, IndexExpr inner, unsigned operand) {
     return Factor{site.step, site.point, trace.getBatch(), outer, inner,
@@ -161,10 +159,17 @@ std::optional<Root> ProductFinder::classify(BlockOp block) {
     // Columns are whichever side lies along memory.
     if (endsInRows)
       std::swap(root.outer, root.inner);
-    if (!root.outer.empty() && !root.inner.empty())
+    // One row is a product only as part of attention: two sums and a maximum.
+    if (!root.inner.empty() && (!root.outer.empty() || reductions.size() >= 3))
       return root;
   }
   return std::nullopt;
+}
+
+static bool fitsOneTile(const Contraction &scores) {
+  std::optional<int64_t> head = scores.getDepth().getConstant();
+  return head && *head <= maxHeadSize &&
+         *head * getStorageBytes(scores.lhs.type) <= maxHeadBytes;
 }
 
 /// Finds the product and the softmax behind the left factor. `statistics` are
@@ -177,9 +182,8 @@ bool ProductFinder::addScores(ProductKernel &kernel, const Trace &epilogue,
   for (const ReductionSite &site : probe.getLiveSites())
     if (site.axis->role == TraceAxis::Role::Serial && !kernel.scores)
       kernel.scores = getContraction(probe, site);
-  if (!kernel.scores || !kernel.scores->isNarrow() ||
-      !kernel.result.isNarrow() || !kernel.scores->accumulator.isF32() ||
-      kernel.scores->getDepth().getConstant().value_or(INT64_MAX) > maxHeadSize)
+  if (!kernel.scores || !fitsOneTile(*kernel.scores) ||
+      !isa<FloatType>(kernel.result.accumulator))
     return false;
 
   Trace weights(model, kernel.getWalk(kernel.result.lhs));
@@ -187,7 +191,10 @@ bool ProductFinder::addScores(ProductKernel &kernel, const Trace &epilogue,
   auto isPlain = [&](const Factor &factor) {
     return isElementwise(Trace(model, kernel.getWalk(factor)));
   };
-  return softmax && isElementwise(weights) && isPlain(kernel.scores->lhs) &&
+  return softmax &&
+         getStorageBytes(softmax->score->getType()) <=
+             getStorageBytes(kernel.result.accumulator) &&
+         isElementwise(weights) && isPlain(kernel.scores->lhs) &&
          isPlain(kernel.scores->rhs) &&
          areStatisticsOf(epilogue, *softmax, statistics);
 }
@@ -223,7 +230,7 @@ std::optional<ProductKernel> ProductFinder::tryRoots(ArrayRef<Root> roots) {
     return isElementwise(Trace(model, kernel.getWalk(factor)));
   };
   if (isPlain(result->rhs) &&
-      (isPlain(result->lhs) ? others.empty()
+      (isPlain(result->lhs) ? others.empty() && !walk.outerExtent.is(1)
                             : addScores(kernel, trace, others)))
     return kernel;
   return std::nullopt;
@@ -238,6 +245,9 @@ std::optional<ProductKernel> ProductFinder::find(ArrayRef<Root> blocks) {
     roots.push_back(*root);
   }
   std::optional<ProductKernel> kernel = tryRoots(roots);
+  auto hasRows = [](const Root &root) { return !root.outer.empty(); };
+  if (!llvm::all_of(roots, hasRows))
+    return kernel;
   if (!kernel) {
     // A softmax has to be on the left.
     for (Root &root : roots)
@@ -277,8 +287,8 @@ std::optional<ProductKernel> mlir::fuse::findProduct(KernelModel &model,
   double depth = model.estimate(kernel->result.getDepth());
   double side = std::min(model.estimate(kernel->result.getRows()),
                          model.estimate(kernel->result.getColumns()));
-  return depth >= minDepth && depth * side >= minFactorElements ? kernel
-                                                                : std::nullopt;
+  bool isLarge = kernel->scores || depth * side >= minFactorElements;
+  return depth >= minDepth && isLarge ? kernel : std::nullopt;
 }
 
 TraceCost mlir::fuse::estimateCost(KernelModel &model,

@@ -175,8 +175,7 @@ std::optional<Softmax> mlir::fuse::matchSoftmax(const Trace &trace) {
   const ReductionSite &maximum = sites.front();
   if ((maximum.kind != Kind::MAXIMUMF && maximum.kind != Kind::MAXNUMF) ||
       maximum.axis != &trace.getInnerAxis() || maximum.condition ||
-      maximum.term->stage != 0 || maximum.term->getType().isF64() ||
-      !maximum.init->getConstant() ||
+      maximum.term->stage != 0 || !maximum.init->getConstant() ||
       (sites.size() == 2 && !isSumOf(sites.back(), maximum)))
     return std::nullopt;
   for (TraceNode *node : trace.getLiveNodes()) {

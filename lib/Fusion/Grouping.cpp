@@ -276,13 +276,18 @@ bool Grouper::tryMerge(Cluster &early, Cluster &late, bool areSiblings) {
 }
 
 /// No two of product, softmax and product gain from merging, but all three do.
+/// With a single query, the products are plain reductions while they are apart.
 bool Grouper::tryAttention(Cluster &late) {
-  if (late.price.products != 1)
+  auto reduces = [](const Cluster *cluster, unsigned products) {
+    return cluster->price.products == products &&
+           cluster->price.cost.reducedElements > 0;
+  };
+  if (!reduces(&late, 0) && !reduces(&late, 1))
     return false;
   for (Cluster *middle : getProducers(late))
-    if (middle->price.products == 0 && middle->price.cost.reducedElements > 0)
+    if (reduces(middle, 0))
       for (Cluster *early : getProducers(*middle))
-        if (early->price.products == 1 &&
+        if (reduces(early, late.price.products) &&
             merge({early, middle, &late}, /*areSiblings=*/false).empty())
           return true;
   return false;

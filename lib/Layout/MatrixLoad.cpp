@@ -1,7 +1,7 @@
 //===- MatrixLoad.cpp - Reading a row-major tile by ldmatrix --------------===//
 //
 // Lane 8i + r names row r of matrix i. Lane 4r + c gets word c of row r, or
-// with `.trans` element r of rows 2c and 2c + 1.
+// with `.trans` the r-th 16 bits of rows 2c and 2c + 1.
 //
 //===----------------------------------------------------------------------===//
 
@@ -44,11 +44,17 @@ std::optional<MatrixLoad> MatrixLoad::plan(const Layout &layout,
     for (int64_t stride = 1; stride < word; stride *= 2)
       received.push_back(stride);
     named = {lanes[2], lanes[3], lanes[4]};
-  } else if (elementBytes == 2 && lanes[2] == 1 && lanes[3] == 2 &&
-             lanes[4] == 4 && !slots.empty()) {
+  } else if (int64_t half = word / 2; half != 0 && lanes[2] == half &&
+                                      lanes[3] == 2 * half &&
+                                      lanes[4] == 4 * half) {
+    auto *pair = find_if(slots, [&](int64_t bit) { return bit >= row; });
+    if (pair == slots.end())
+      return std::nullopt;
     isTransposed = true;
-    received = {slots[0]};
-    named = {slots[0], lanes[0], lanes[1]};
+    if (half == 2)
+      received.push_back(1);
+    received.push_back(*pair);
+    named = {*pair, lanes[0], lanes[1]};
   } else {
     return std::nullopt;
   }

@@ -9,6 +9,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -45,21 +46,41 @@ std::string fuse::describeOccupancy(const Chip &chip, int64_t warps,
 }
 
 namespace {
-/// The best-known product with a chip, and the peak that its data sheet gives.
+/// The best-known product with a chip, and its published peaks. 0 if unknown.
 struct Product {
   int64_t computeCapability;
   StringRef name;
   int64_t gigabytesPerSecond;
+  /// In TFLOP/s: f32 without tensor cores, and dense 16-bit on them.
+  double fma, tensor;
+
+  double getPeak(StringRef kind) const {
+    return llvm::StringSwitch<double>(kind)
+        .Case("FMA", fma)
+        .Case("tf32", tensor / 2)
+        .Case("16-bit", tensor)
+        .Case("8-bit", tensor * 2)
+        .Default(0);
+  }
 };
 } // namespace
 
+// clang-format off
 constexpr Product products[] = {
-    {80, "A100 80GB SXM", 2039}, {86, "RTX 3090", 936},   {87, "AGX Orin", 205},
-    {89, "RTX 4090", 1008},      {90, "H100 SXM", 3350},  {100, "B200", 8000},
-    {103, "B300", 8000},         {120, "RTX 5090", 1792}, {121, "GB10", 273}};
+  { 80, "A100 80GB SXM", 2039,  19.5,  312},
+  { 86, "RTX 3090",       936,  35.6,  142},
+  { 87, "AGX Orin",       205,     0,    0},
+  { 89, "RTX 4090",      1008,  82.6,  330},
+  { 90, "H100 SXM",      3350,    67,  989},
+  {100, "B200",          8000,     0, 2250},
+  {103, "B300",          8000,     0, 2500},
+  {120, "RTX 5090",      1792, 104.8,  419},
+  {121, "GB10",           273,     0,    0},
+};
+// clang-format on
 
-std::string fuse::describeFloor(const Chip &chip,
-                                std::optional<int64_t> bytes) {
+std::string fuse::describeFloor(const Chip &chip, std::optional<int64_t> bytes,
+                                DictionaryAttr operations) {
   const Product *product = llvm::find_if(products, [&](const Product &each) {
     return each.computeCapability == chip.computeCapability;
   });
@@ -69,8 +90,22 @@ std::string fuse::describeFloor(const Chip &chip,
   double microseconds =
       static_cast<double>(bytes.value_or(gigabyte)) /
       (1e3 * static_cast<double>(product->gigabytesPerSecond));
-  return llvm::formatv(
-      "{0:F2} us{1} at {2} GB/s ({3}): a bound, not a measurement",
-      microseconds, bytes ? "" : " for each GB", product->gigabytesPerSecond,
-      product->name);
+  std::string limit =
+      llvm::formatv("{0}at {1} GB/s", bytes ? "" : "for each GB ",
+                    product->gigabytesPerSecond);
+  // Different units can work at the same time, so their times do not add up.
+  for (NamedAttribute kind : bytes &&operations ? operations.getValue()
+                                                : ArrayRef<NamedAttribute>()) {
+    auto count = dyn_cast<FloatAttr>(kind.getValue());
+    double peak = product->getPeak(kind.getName());
+    double needed =
+        count && peak > 0 ? count.getValueAsDouble() / peak / 1e6 : 0;
+    if (needed > microseconds) {
+      microseconds = needed;
+      limit = llvm::formatv("at {0:F1} TFLOP/s, {1}", peak,
+                            kind.getName().strref());
+    }
+  }
+  return llvm::formatv("{0:F2} us {1} ({2}): a bound, not a measurement",
+                       microseconds, limit, product->name);
 }

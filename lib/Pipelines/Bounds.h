@@ -4,6 +4,7 @@
 #define FUSE_LIB_PIPELINES_BOUNDS_H
 
 #include "fuse-mlir/Target/Chip.h"
+#include "mlir/IR/BuiltinAttributes.h"
 
 #include <optional>
 #include <string>
@@ -15,9 +16,12 @@ namespace mlir::fuse {
 std::string describeOccupancy(const Chip &chip, int64_t warps,
                               int64_t registers, int64_t sharedBytes);
 
-/// The time in which the chip's memory can move `bytes`, or without them the
-/// rate. Empty if the chip's bandwidth is unknown.
-std::string describeFloor(const Chip &chip, std::optional<int64_t> bytes);
+/// The roofline: the time in which the chip can move `bytes` or do the
+/// `operations`, whichever is longer. Those are counts by the kind of unit, and
+/// may be null. Without `bytes`, the rate. Empty if the chip's peaks are
+/// unknown.
+std::string describeFloor(const Chip &chip, std::optional<int64_t> bytes,
+                          DictionaryAttr operations);
 
 } // namespace mlir::fuse
 

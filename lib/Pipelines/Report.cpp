@@ -157,7 +157,10 @@ void Report::print(raw_ostream &out, StringRef chip) const {
     for (StringRef key : {"ops", "schedule", "when", "bytes"})
       row(key, getNote(kernel.notes, key));
     row("floor",
-        describeFloor(limits, sumBytes(getNote(kernel.notes, "bytes"))));
+        describeFloor(limits, sumBytes(getNote(kernel.notes, "bytes")),
+                      kernel.notes
+                          ? kernel.notes.getAs<DictionaryAttr>("operations")
+                          : nullptr));
     row("launches", std::to_string(kernel.numLaunches));
     row("threads", std::to_string(32 * kernel.warps));
     row("registers", describeRegisters(kernel.resources));

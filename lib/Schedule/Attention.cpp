@@ -4,6 +4,7 @@
 // scales what earlier steps summed by `exp(old maximum - new maximum)`. The
 // weights come from the kernel's own ops, with the running maximum put in for
 // the true one and 1 for their sum, by which the result is divided at the end.
+// If the keys are split, a second launch merges the chunks' states likewise.
 //
 //===----------------------------------------------------------------------===//
 
@@ -41,10 +42,25 @@ private:
   /// The state is the sums, the maximum and the total of the exponentials.
   SmallVector<Value> emitStep(TileEmitter &weights, KeyLoop::Weigh weigh,
                               ValueRange state);
-  ProductEmitter::Results finish(ValueRange state, Value hasKeys);
+  SmallVector<Value> emitLoops();
+  ProductEmitter::Results finish(ValueRange state);
+  /// The scratch buffer, and the place in it `offset` past the state of `job`.
+  std::pair<Value, Value> findState(Value job, int64_t offset);
+  void saveState(ValueRange state);
+  SmallVector<Value> mergeStates();
+
+  /// What scores are measured against. A row that has seen no key yet has
+  /// weights of 0 rather than NaN.
+  Value getShift(Value maximum) {
+    return builder.select(isEqual(maximum, -infinity), real(0), maximum);
+  }
+  Value getDecay(Value maximum, Value shift) {
+    return builder.apply<math::ExpOp>(
+        wide, builder.apply<arith::SubFOp>(wide, {maximum, shift}));
+  }
 
   Value real(double value) {
-    return builder.constant(builder.getF32FloatAttr(float(value)));
+    return builder.constant(builder.getFloatAttr(wide, value));
   }
   Value isEqual(Value value, double number) {
     return builder.isEqual(value, real(number));
@@ -55,7 +71,8 @@ private:
   ProductEmitter &product;
   const ProductPlan &plan;
   TileBuilder &builder;
-  Type f32;
+  /// Of the sums and the statistics.
+  Type wide;
   const Plane &plane;
   const TraceAxis &keys;
   Softmax softmax;
@@ -70,7 +87,7 @@ void fuse::emitAttention(ProductEmitter &product) {
 
 AttentionEmitter::AttentionEmitter(ProductEmitter &product)
     : product(product), plan(product.plan), builder(product.builder),
-      f32(builder.getF32Type()), plane(plan.factors[Lhs]),
+      wide(plan.kernel.result.accumulator), plane(plan.factors[Lhs]),
       keys(plane.getColumns()), softmax(*matchSoftmax(*plane.trace)),
       limit(findKeyLimit(*plane.trace, softmax)),
       tile(product.place(product.shell.getBlockId())) {}
@@ -140,7 +157,7 @@ std::pair<Value, double> AttentionEmitter::splitScale(Value scores) {
   }
   auto scaled = scores.getDefiningOp<arith::MulFOp>();
   FloatAttr scale = scaled ? getSplatValue(scaled.getRhs()) : nullptr;
-  if (scale && scale.getType().isF32() && scale.getValue().isNormal() &&
+  if (scale && scale.getType() == wide && scale.getValue().isNormal() &&
       !scale.getValue().isNegative())
     return {scaled.getLhs(), scale.getValueAsDouble()};
   return {scores, 1};
@@ -158,40 +175,40 @@ SmallVector<Value> AttentionEmitter::emitStep(TileEmitter &weights,
   auto times = [&](Value value, double factor) {
     return factor == 1
                ? value
-               : builder.apply<arith::MulFOp>(f32, {value, real(factor)});
+               : builder.apply<arith::MulFOp>(wide, {value, real(factor)});
   };
   Kind kind = softmax.maximum.kind;
   Value maximum = builder.combine(
       kind, state[1],
-      times(builder.reduce(kind, builder.convert(unscaled, f32), 1), scale));
-  // A row that has seen no key yet has weights of 0 rather than NaN.
-  Value shift = builder.select(isEqual(maximum, -infinity), real(0), maximum);
-  Value decay = builder.apply<math::ExpOp>(
-      f32, builder.apply<arith::SubFOp>(f32, {state[1], shift}));
+      times(builder.reduce(kind, builder.convert(unscaled, wide), 1), scale));
+  Value shift = getShift(maximum);
+  Value decay = getDecay(state[1], shift);
 
   weights.defineMatrix(softmax.score, scores);
   weights.defineMatrix(softmax.shift, builder.convert(shift, type));
   if (unscaled != scores) {
     Value power = builder.apply<math::FmaOp>(
-        f32, {unscaled, real(scale * std::numbers::log2e),
-              times(shift, -std::numbers::log2e)});
+        wide, {unscaled, real(scale * std::numbers::log2e),
+               times(shift, -std::numbers::log2e)});
     weights.defineMatrix(softmax.exponential,
-                         builder.apply<math::Exp2Op>(f32, power));
+                         builder.apply<math::Exp2Op>(wide, power));
   }
   Value exponentials =
-      builder.convert(weights.evaluateMatrix(softmax.exponential), f32);
+      builder.convert(weights.evaluateMatrix(softmax.exponential), wide);
   Value total = builder.apply<arith::AddFOp>(
-      f32, {builder.apply<arith::MulFOp>(f32, {state[2], decay}),
-            builder.reduce(Kind::ADD, exponentials, 1)});
+      wide, {builder.apply<arith::MulFOp>(wide, {state[2], decay}),
+             builder.reduce(Kind::ADD, exponentials, 1)});
   TraceNode *factor = plane.trace->getFactor();
   Value weighted = weights.evaluateMatrix(
       factor, keys.inBounds, builder.getZeroAttr(factor->getType()));
-  Value sums = builder.apply<arith::MulFOp>(f32, {state[0], decay});
+  Value sums = builder.apply<arith::MulFOp>(wide, {state[0], decay});
   return {weigh(weighted, sums), maximum, total};
 }
 
-ProductEmitter::Results AttentionEmitter::finish(ValueRange state,
-                                                 Value hasKeys) {
+ProductEmitter::Results AttentionEmitter::finish(ValueRange state) {
+  Value hasKeys = builder.createOrFold<arith::CmpIOp>(
+      arith::CmpIPredicate::sgt, openWeights().evaluate(keys.extent),
+      product.shell.getIndex(0));
   // If every key is masked, the program takes `-inf - -inf`.
   Value isUndefined =
       builder.select(hasKeys, isEqual(state[1], -infinity),
@@ -199,18 +216,21 @@ ProductEmitter::Results AttentionEmitter::finish(ValueRange state,
   Value nan = real(std::numeric_limits<double>::quiet_NaN());
   Value total = builder.select(isUndefined, nan, state[2]);
   Value scale = softmax.sum
-                    ? builder.apply<arith::DivFOp>(f32, {real(1), total})
+                    ? builder.apply<arith::DivFOp>(wide, {real(1), total})
                     : builder.select(isUndefined, nan, real(1));
   // Where no key has any weight the sums are zero, and may have to stay so.
   if (softmax.guard)
     scale = builder.select(isEqual(state[2], 0), real(1), scale);
   scale = builder.select(hasKeys, scale, real(1));
-  return {builder.apply<arith::MulFOp>(f32, {state[0], scale}), state[1],
+  return {builder.apply<arith::MulFOp>(wide, {state[0], scale}), state[1],
           total};
 }
 
-void AttentionEmitter::emit() {
+SmallVector<Value> AttentionEmitter::emitLoops() {
   auto [seen, clear] = countSteps();
+  bool hasClearSteps = !matchPattern(clear, m_Zero());
+  seen = product.countOwnSteps(tile, seen);
+  clear = product.countOwnSteps(tile, clear);
   std::unique_ptr<KeyLoop> loop = KeyLoop::create(product, tile, seen);
   TileEmitter weights = openWeights();
   if (softmax.sum)
@@ -221,20 +241,20 @@ void AttentionEmitter::emit() {
 
   TileShape column = {plan.tile.rows, 1};
   Value start = builder.convert(
-      builder.constant(softmax.maximum.init->getConstant()), f32);
+      builder.constant(softmax.maximum.init->getConstant()), wide);
   // The neutral value of `maxnumf` is NaN, which would spread through `decay`.
   if (softmax.maximum.kind == Kind::MAXNUMF)
     start = builder.combine(Kind::MAXNUMF, start, real(-infinity));
   SmallVector<Value> state = {
-      product.getZeros(plan.tile.rows, plan.tile.columns, f32),
+      product.getZeros(plan.tile.rows, plan.tile.columns, wide),
       builder.broadcast(start, column), builder.broadcast(real(0), column)};
   // Most steps need no mask, and so get a loop of their own.
   for (bool isClear : {true, false}) {
-    if (isClear ? matchPattern(clear, m_Zero())
-                : !limit && weights.isExact(keys))
+    if (isClear ? !hasClearSteps : !limit && weights.isExact(keys))
       continue;
     auto body = [&](Value step, Value products, KeyLoop::Weigh weigh,
                     ValueRange carried) {
+      step = product.locateStep(tile, step);
       weights.enter(keys, step, &*builder.getInsertionPoint());
       weights.defineMatrix(softmax.product, products);
       if (isClear)
@@ -249,9 +269,83 @@ void AttentionEmitter::emit() {
     state = loop->runUntil(isClear ? clear : seen, state, body);
   }
   loop->finish();
-  Value hasKeys = builder.createOrFold<arith::CmpIOp>(
-      arith::CmpIPredicate::sgt, weights.evaluate(keys.extent),
-      product.shell.getIndex(0));
+  return state;
+}
+
+std::pair<Value, Value> AttentionEmitter::findState(Value job, int64_t offset) {
+  auto getIndex = [&](int64_t value) {
+    return arith::ConstantIndexOp::create(builder, value);
+  };
+  Value start = builder.createOrFold<arith::MulIOp>(
+      builder.toIndex(job), getIndex(plan.getStateSize()));
+  return {product.shell.getBuffer(plane.trace->getModel().getBuffers().size()),
+          builder.createOrFold<arith::AddIOp>(start, getIndex(offset))};
+}
+
+void AttentionEmitter::saveState(ValueRange state) {
+  // What padding holds is undefined, and so is not for memory.
+  const Plane &result = plan.epilogue;
+  TileEmitter edges(product.shell, *result.trace, result.tiling, tile,
+                    builder.mark());
+  Value isRow = edges.evaluate(result.getRows().inBounds);
+  if (isa<TensorType>(isRow.getType()))
+    isRow = builder.reshape(isRow, {plan.tile.rows, 1});
+  Value sums = builder.select(
+      edges.evaluateMatrix(result.getColumns().inBounds), state[0], real(0));
+
+  int64_t offset = 0;
+  for (Value part : {sums, state[1], state[2]}) {
+    part = builder.select(isRow, part, real(0));
+    int64_t size = cast<TensorType>(part.getType()).getNumElements();
+    auto [scratch, place] = findState(product.shell.getBlockId(), offset);
+    StoreOp::create(builder, builder.reshape(part, size), scratch, place,
+                    /*alignment=*/0, /*in_bounds=*/true);
+    offset += size;
+  }
+}
+
+/// Not a loop, so that the loads of all chunks can be in flight together.
+SmallVector<Value> AttentionEmitter::mergeStates() {
+  KernelShell &shell = product.shell;
+  int64_t rows = plan.tile.rows;
+  Value first = builder.createOrFold<arith::MulIOp>(
+      shell.getBlockId(), shell.getIndex(plan.chunks));
+  auto load = [&](int64_t chunk, int64_t offset, int64_t columns) {
+    auto [scratch, place] = findState(
+        builder.createOrFold<arith::AddIOp>(first, shell.getIndex(chunk)),
+        offset);
+    Value flat = LoadOp::create(
+        builder, RankedTensorType::get(rows * columns, wide), scratch, place,
+        /*fill=*/nullptr, /*alignment=*/0, /*in_bounds=*/true);
+    return builder.reshape(flat, {rows, columns});
+  };
+  auto fold = [&](Kind kind, Value before, Value next) {
+    return before ? builder.combine(kind, before, next) : next;
+  };
+
+  int64_t area = rows * plan.tile.columns;
+  SmallVector<Value> maxima;
+  Value sums, maximum, total;
+  for (int64_t chunk : llvm::seq(plan.chunks))
+    maximum = fold(softmax.maximum.kind, maximum,
+                   maxima.emplace_back(load(chunk, area, 1)));
+  Value shift = getShift(maximum);
+  for (int64_t chunk : llvm::seq(plan.chunks)) {
+    Value decay = getDecay(maxima[chunk], shift);
+    auto add = [&](Value sum, Value part) {
+      return fold(Kind::ADD, sum, builder.combine(Kind::MUL, part, decay));
+    };
+    sums = add(sums, load(chunk, 0, plan.tile.columns));
+    total = add(total, load(chunk, area + rows, 1));
+  }
+  return {sums, maximum, total};
+}
+
+void AttentionEmitter::emit() {
+  SmallVector<Value> state =
+      plan.phase == Phase::Combine ? mergeStates() : emitLoops();
+  if (plan.phase == Phase::Partial)
+    return saveState(state);
   product.prepareEpilogue();
-  product.emitEpilogue(tile, finish(state, hasKeys));
+  product.emitEpilogue(tile, finish(state));
 }

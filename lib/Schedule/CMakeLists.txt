@@ -1,5 +1,6 @@
 add_fuse_library(FuseSchedule
   Attention.cpp
+  AttentionPlan.cpp
   Columns.cpp
   Dispatch.cpp
   Elementwise.cpp
@@ -7,10 +8,12 @@ add_fuse_library(FuseSchedule
   KernelShell.cpp
   KeyLoop.cpp
   Matmul.cpp
+  MatmulPlan.cpp
   Notes.cpp
   OnlineSum.cpp
   ProductEmitter.cpp
   ProductPlan.cpp
+  ProductPlanner.cpp
   ProductWidths.cpp
   Rows.cpp
   Schedule.cpp

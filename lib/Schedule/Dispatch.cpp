@@ -37,6 +37,8 @@ private:
   Value countTiles(const Step &step, const TraceAxis &axis);
   Value countChunks(const Step &step);
   Value countBlocks(const Step &step, Value chunks);
+  /// The elements of each scratch buffer.
+  Value countScratch(const Step &step, Value chunks);
   SmallVector<Value> run(const Variant &variant, ValueRange outputs);
   SmallVector<Value> run(const Step &step, Value chunks, ValueRange inputs,
                          ValueRange outputs);
@@ -153,7 +155,7 @@ Value Dispatcher::countChunks(const Step &step) {
 Value Dispatcher::countBlocks(const Step &step, Value chunks) {
   const Trace &trace = *step.trace;
   Value blocks = countTiles(step, trace.getOuterAxis());
-  if (trace.getWalk().phase != Phase::Combine)
+  if (step.getPhase() != Phase::Combine)
     blocks = builder.createOrFold<arith::MulIOp>(blocks, chunks);
   if (!step.product)
     return blocks;
@@ -164,6 +166,17 @@ Value Dispatcher::countBlocks(const Step &step, Value chunks) {
              ? builder.createOrFold<arith::MinSIOp>(
                    blocks, constant(chip.multiprocessors))
              : blocks;
+}
+
+Value Dispatcher::countScratch(const Step &step, Value chunks) {
+  if (step.product && step.product->kernel.scores)
+    return builder.createOrFold<arith::MulIOp>(
+        countBlocks(step, chunks), constant(step.product->getStateSize()));
+  IndexExpr perChunk = step.trace->getOuterAxis().extent;
+  if (step.product)
+    perChunk = perChunk * step.trace->getInnerAxis().extent *
+               step.trace->getWalk().batchExtent;
+  return builder.createOrFold<arith::MulIOp>(chunks, evaluate(perChunk));
 }
 
 SmallVector<Value> Dispatcher::run(const Step &step, Value chunks,
@@ -185,13 +198,9 @@ SmallVector<Value> Dispatcher::run(const Variant &variant, ValueRange outputs) {
   if (variant.steps.size() == 1)
     return run(first, chunks, launch.getInputs(), outputs);
 
-  IndexExpr perChunk = first.trace->getOuterAxis().extent;
-  if (first.product)
-    perChunk = perChunk * first.trace->getInnerAxis().extent *
-               first.trace->getWalk().batchExtent;
-  Value size = builder.createOrFold<arith::MulIOp>(chunks, evaluate(perChunk));
+  Value size = countScratch(first, chunks);
   SmallVector<Value> written = outputs;
-  for (Type element : first.trace->getScratchTypes()) {
+  for (Type element : first.getScratchTypes()) {
     auto type = MemRefType::get(ShapedType::kDynamic, element);
     written.push_back(
         isOnTensors ? Value(tensor::EmptyOp::create(builder, type.getShape(),

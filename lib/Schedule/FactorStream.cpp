@@ -8,8 +8,41 @@ using namespace mlir;
 using namespace mlir::fuse;
 
 //===----------------------------------------------------------------------===//
+// StagedMatrix
+//===----------------------------------------------------------------------===//
+
+StagedMatrix StagedMatrix::store(TileBuilder &builder, Value matrix) {
+  auto type = cast<TensorType>(matrix.getType());
+  Value ring = builder.allocateRing(/*stages=*/1, type.getShape(),
+                                    type.getElementType());
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  StoreOp::create(builder, matrix, ring, ValueRange{zero, zero, zero},
+                  /*alignment=*/0, /*in_bounds=*/true);
+  return {ring, zero};
+}
+
+Value StagedMatrix::load(TileBuilder &builder, unsigned dim, Value index,
+                         int64_t length) const {
+  auto type = cast<MemRefType>(ring.getType());
+  TileShape shape(type.getShape().drop_front());
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  SmallVector<Value> offsets = {stage, zero, zero};
+  dim ^= unsigned(isTransposed);
+  shape[dim] = length;
+  offsets[1 + dim] = builder.createOrFold<arith::MulIOp>(
+      builder.toIndex(index), arith::ConstantIndexOp::create(builder, length));
+  Value part = LoadOp::create(
+      builder, RankedTensorType::get(shape, type.getElementType()), ring,
+      offsets, /*fill=*/nullptr, /*alignment=*/0, /*in_bounds=*/true);
+  return isTransposed ? builder.transpose(part, {1, 0}) : part;
+}
+
+//===----------------------------------------------------------------------===//
 // FactorStream
 //===----------------------------------------------------------------------===//
+
+/// Of a tensor core's operand, four threads share each run of the depth.
+static constexpr int64_t threadsAlongDepth = 4;
 
 static const TraceAxis &getLoopedAxis(const Plane &plane) {
   return plane.tiling[plane.getRows()].isLooped ? plane.getRows()
@@ -58,8 +91,13 @@ void FactorStream::copy(Value step, Value exists, Value stage) {
   if (width > 1)
     starts.back() = 1;
   auto getRuns = [&](TraceNode *node) {
-    return builder.reshape(builder.broadcast(emitter.evaluate(node), starts),
-                           ArrayRef(starts).take_front(2));
+    Value runs =
+        builder.reshape(builder.broadcast(emitter.evaluate(node), starts),
+                        ArrayRef(starts).take_front(2));
+    // A thread needs four rows in a row and gets two from each matrix. The
+    // eight rows of one matrix are stored together, in different banks.
+    return plane.pairsBytes ? builder.shuffle(runs, 0, threadsAlongDepth, 2, 2)
+                            : runs;
   };
   enter(step);
   Value offsets = getRuns(copied->operands[0]);
@@ -108,19 +146,46 @@ Value FactorStream::take(Value step, Value stage, ValueRange fetched) {
   // Any order of the depth will do if both factors have it. In this one, what a
   // thread holds of a tensor core's operand is a whole vector.
   if (int64_t run = plane.depthRun) {
-    constexpr int64_t threadsAlongDepth = 4;
     int64_t packed = 4 / getStorageBytes(factor->getType());
-    tile =
-        builder.reshape(tile, {shape[0], shape[1] / (threadsAlongDepth * run),
-                               threadsAlongDepth, run / packed, packed});
-    tile = builder.reshape(builder.transpose(tile, {0, 1, 3, 2, 4}), shape);
+    tile = builder.shuffle(tile, 1, threadsAlongDepth, run / packed, packed);
   }
+  if (plane.pairsBytes)
+    tile = builder.shuffle(builder.shuffle(tile, 0, 2, threadsAlongDepth, 2), 1,
+                           shape[1] / 2, 2);
   return plane.isTransposed ? builder.transpose(tile, {1, 0}) : tile;
+}
+
+StagedMatrix FactorStream::takeStaged(Value step, Value stage,
+                                      ValueRange fetched) {
+  if (copied)
+    return {ring, builder.toIndex(stage), plane.isTransposed};
+  // Stored as it was loaded, which keeps its vectors.
+  Value matrix = take(step, stage, fetched);
+  if (plane.isTransposed)
+    matrix = builder.transpose(matrix, {1, 0});
+  StagedMatrix staged = StagedMatrix::store(builder, matrix);
+  staged.isTransposed = plane.isTransposed;
+  return staged;
 }
 
 //===----------------------------------------------------------------------===//
 // Pipeline
 //===----------------------------------------------------------------------===//
+
+ValueRange Pipeline::Tiles::getFetched(size_t stream) const {
+  ValueRange rest = fetched;
+  for (FactorStream *earlier : streams.take_front(stream))
+    rest = rest.drop_front(earlier->getNumFetched());
+  return rest.take_front(streams[stream]->getNumFetched());
+}
+
+Value Pipeline::Tiles::take(size_t stream) const {
+  return streams[stream]->take(step, stage, getFetched(stream));
+}
+
+StagedMatrix Pipeline::Tiles::takeStaged(size_t stream) const {
+  return streams[stream]->takeStaged(step, stage, getFetched(stream));
+}
 
 Pipeline::Pipeline(KernelShell &shell, TileBuilder &builder,
                    ArrayRef<FactorStream *> streams, int64_t stages,
@@ -190,15 +255,8 @@ SmallVector<Value> Pipeline::runStep(Value step, ValueRange carried,
       builder, following,
       arith::SubIOp::create(builder, steps, shell.getIndex(1))));
 
-  Value stage = getStage(step);
-  auto take = [&](size_t index) {
-    ValueRange rest = carried.drop_front(count);
-    for (FactorStream *earlier : ArrayRef(streams).take_front(index))
-      rest = rest.drop_front(earlier->getNumFetched());
-    return streams[index]->take(
-        step, stage, rest.take_front(streams[index]->getNumFetched()));
-  };
-  SmallVector<Value> results = body(step, take, carried.take_front(count));
+  Tiles tiles(streams, step, getStage(step), carried.drop_front(count));
+  SmallVector<Value> results = body(step, tiles, carried.take_front(count));
   results.append(later);
   return results;
 }

@@ -14,6 +14,19 @@
 
 namespace mlir::fuse {
 
+/// A matrix in a stage of a ring.
+struct StagedMatrix {
+  Value ring, stage;
+  /// Whether the ring holds its transpose.
+  bool isTransposed = false;
+
+  /// Stores `matrix` in a ring of its own.
+  static StagedMatrix store(TileBuilder &builder, Value matrix);
+  /// Part `index` of `dim`, if that is cut into parts of `length`.
+  Value load(TileBuilder &builder, unsigned dim, Value index,
+             int64_t length) const;
+};
+
 class FactorStream {
 public:
   /// `depth` is the plane's axis that is summed over.
@@ -30,6 +43,8 @@ public:
   SmallVector<Value> fetch(Value step, Value exists = {});
   /// The matrix of `step`, with zeros past the depth's end.
   Value take(Value step, Value stage, ValueRange fetched);
+  /// The same, left in shared memory.
+  StagedMatrix takeStaged(Value step, Value stage, ValueRange fetched);
   size_t getNumFetched() const { return loads.size(); }
 
 private:
@@ -52,10 +67,25 @@ private:
 /// A loop that has each step's tiles of some factors ready when it gets there.
 class Pipeline {
 public:
-  /// `take` gives the matrix of one of the streams.
-  using Take = function_ref<Value(size_t stream)>;
-  using Body =
-      function_ref<SmallVector<Value>(Value step, Take take, ValueRange state)>;
+  /// The tiles of one step, by the number of their stream.
+  class Tiles {
+  public:
+    Value take(size_t stream) const;
+    StagedMatrix takeStaged(size_t stream) const;
+
+  private:
+    friend Pipeline;
+    Tiles(ArrayRef<FactorStream *> streams, Value step, Value stage,
+          ValueRange fetched)
+        : streams(streams), step(step), stage(stage), fetched(fetched) {}
+    ValueRange getFetched(size_t stream) const;
+
+    ArrayRef<FactorStream *> streams;
+    Value step, stage;
+    ValueRange fetched;
+  };
+  using Body = function_ref<SmallVector<Value>(Value step, const Tiles &tiles,
+                                               ValueRange state)>;
 
   /// Starts to fetch the first steps.
   Pipeline(KernelShell &shell, TileBuilder &builder,

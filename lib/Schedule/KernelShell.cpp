@@ -11,11 +11,11 @@ using namespace mlir::fuse;
 KernelShell::KernelShell(Step &step) : step(step) {
   const Trace &trace = *step.trace;
   KernelOp source = trace.getModel().getKernel();
-  auto scratch = llvm::map_to_vector(trace.getScratchTypes(), [](Type element) {
+  auto scratch = llvm::map_to_vector(step.getScratchTypes(), [](Type element) {
     return Type(MemRefType::get(ShapedType::kDynamic, element));
   });
   SmallVector<Type> types = source.getInputTypes();
-  bool readsScratch = trace.getWalk().phase == Phase::Combine;
+  bool readsScratch = step.getPhase() == Phase::Combine;
   types.append(readsScratch ? scratch : source.getOutputTypes());
   types.append(readsScratch ? source.getOutputTypes() : scratch);
   types.append(source.getScalarTypes());
@@ -31,15 +31,15 @@ Value KernelShell::getBuffer(unsigned position) const {
   const Trace &trace = *step.trace;
   size_t inputs = trace.getModel().getKernel().getInputs().size();
   size_t own = trace.getModel().getBuffers().size();
-  if (trace.getWalk().phase == Phase::Combine && position >= inputs)
+  if (step.getPhase() == Phase::Combine && position >= inputs)
     position = position >= own ? position - own + inputs
-                               : position + trace.getScratchTypes().size();
+                               : position + step.getScratchTypes().size();
   return body->getArgument(position);
 }
 
 Value KernelShell::getScalar(unsigned position) const {
   return body->getArgument(step.trace->getModel().getBuffers().size() +
-                           step.trace->getScratchTypes().size() + position);
+                           step.getScratchTypes().size() + position);
 }
 
 Value KernelShell::getParameter(IndexExpr size) {
@@ -66,9 +66,8 @@ Value KernelShell::getBlockId() {
 
 Value KernelShell::getChunkCount() {
   std::optional<int64_t> chunks = getStaticChunks(step);
-  return chunks && step.trace->getWalk().phase == Phase::Whole
-             ? getIndex(*chunks)
-             : getParameter({});
+  return chunks && step.getPhase() == Phase::Whole ? getIndex(*chunks)
+                                                   : getParameter({});
 }
 
 void KernelShell::finish() {

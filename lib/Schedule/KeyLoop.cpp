@@ -16,56 +16,130 @@ static Value loadQueries(ProductEmitter &product, Placement tile) {
 
 static Value getZeroScores(ProductEmitter &product) {
   return product.getZeros(product.plan.tile.rows, product.plan.tile.depth,
-                          product.builder.getF32Type());
+                          product.plan.kernel.scores->accumulator);
 }
 
 namespace {
-/// By `cp.async` and `mma.sync`.
-class WarpLoop final : public KeyLoop {
+/// Keys and values come by `cp.async`, or through registers.
+class StreamLoop : public KeyLoop {
 public:
-  WarpLoop(ProductEmitter &product, Placement tile, Value steps)
-      : product(product), plan(product.plan),
+  StreamLoop(ProductEmitter &product, Placement tile, Value steps)
+      : product(product), plan(product.plan), builder(product.builder),
         keys(product.openStream(
-            Keys, {tile.batch, product.shell.getIndex(0), nullptr},
+            Keys, {tile.batch, product.shell.getIndex(0), nullptr, tile.chunk},
             plan.stages)),
-        values(product.openStream(Rhs, {tile.batch, nullptr, tile.inner},
-                                  plan.stages)),
-        pipeline(product.shell, product.builder, {&keys, &values}, plan.stages,
-                 steps),
+        values(product.openStream(
+            Rhs, {tile.batch, nullptr, tile.inner, tile.chunk}, plan.stages)),
+        pipeline(product.shell, builder, {&keys, &values}, plan.stages, steps),
         queries(loadQueries(product, tile)) {}
 
-  SmallVector<Value> runUntil(Value end, ValueRange state, Body body) override {
+  SmallVector<Value> runUntil(Value end, ValueRange state, Body body) final {
     return pipeline.runUntil(
-        end, state, [&](Value step, Pipeline::Take take, ValueRange carried) {
-          Value products = multiply(*plan.kernel.scores, queries, take(0),
+        end, state,
+        [&](Value step, const Pipeline::Tiles &tiles, ValueRange carried) {
+          Value products = multiply(*plan.kernel.scores, queries, tiles, 0,
                                     getZeroScores(product));
           auto weigh = [&](Value weights, Value sums) {
-            return multiply(plan.kernel.result, weights, take(1), sums);
+            return multiply(plan.kernel.result, weights, tiles, 1, sums);
           };
           return body(step, products, weigh, carried);
         });
   }
 
-  void finish() override { pipeline.finish(); }
+  void finish() final { pipeline.finish(); }
 
-private:
-  /// Pins each row to one warp. Another layout may need fewer loads, but would
-  /// put barriers in the loop.
-  Value multiply(const Contraction &which, Value lhs, Value rhs, Value sums) {
-    auto type = cast<RankedTensorType>(sums.getType());
-    Layout rows = cast<AccumulatorType>(getAccumulatorType(type))
-                      .getLayout(plan.tile.warps);
-    Value pinned = LayoutCastOp::create(
-        product.builder, getTileType(rows, type.getElementType()), sums);
-    return LayoutCastOp::create(product.builder, type,
-                                product.multiply(which, lhs, rhs, pinned));
-  }
+protected:
+  /// Adds `lhs` times the tile of `stream` to `sums`.
+  virtual Value multiply(const Contraction &which, Value lhs,
+                         const Pipeline::Tiles &tiles, size_t stream,
+                         Value sums) = 0;
 
   ProductEmitter &product;
   const ProductPlan &plan;
+  TileBuilder &builder;
   FactorStream keys, values;
   Pipeline pipeline;
   Value queries;
+};
+
+/// By `mma.sync`, with each row pinned to one warp. Another layout may need
+/// fewer loads, but would put barriers in the loop.
+class ChainedLoop final : public StreamLoop {
+public:
+  using StreamLoop::StreamLoop;
+
+private:
+  Value multiply(const Contraction &which, Value lhs,
+                 const Pipeline::Tiles &tiles, size_t stream,
+                 Value sums) override {
+    auto type = cast<RankedTensorType>(sums.getType());
+    Layout rows = cast<AccumulatorType>(getAccumulatorType(type))
+                      .getLayout(plan.tile.warps);
+    Value rhs = tiles.take(stream);
+    Value pinned = LayoutCastOp::create(
+        builder, getTileType(rows, type.getElementType()), sums);
+    return LayoutCastOp::create(builder, type,
+                                product.multiply(which, lhs, rhs, pinned));
+  }
+};
+
+/// For wide types. Registers hold only a short part of the depth of both
+/// factors, so those wait in shared memory.
+class StagedLoop final : public StreamLoop {
+public:
+  StagedLoop(ProductEmitter &product, Placement tile, Value steps)
+      : StreamLoop(product, tile, steps),
+        stagedQueries(StagedMatrix::store(builder, queries)) {}
+
+private:
+  Value multiply(const Contraction &which, Value lhs,
+                 const Pipeline::Tiles &tiles, size_t stream,
+                 Value sums) override {
+    StagedMatrix left =
+        lhs == queries ? stagedQueries : StagedMatrix::store(builder, lhs);
+    StagedMatrix right = tiles.takeStaged(stream);
+    int64_t depth = cast<TensorType>(lhs.getType()).getDimSize(1);
+    int64_t partBytes = plan.usesTensorCores(which) ? 128 : 32;
+    int64_t part = std::gcd(depth, partBytes / getStorageBytes(which.lhs.type));
+    KernelShell &shell = product.shell;
+    return builder
+        .loop(shell.getIndex(0), shell.getIndex(depth / part),
+              shell.getIndex(1), sums,
+              [&](Value index, ValueRange state) {
+                Value rows = left.load(builder, 1, index, part);
+                Value columns = right.load(builder, 0, index, part);
+                return SmallVector<Value>{
+                    product.multiply(which, rows, columns, state[0])};
+              })
+        .front();
+  }
+
+  StagedMatrix stagedQueries;
+};
+
+/// For a single query, each product is a multiplication and a reduction.
+class RowLoop final : public StreamLoop {
+public:
+  using StreamLoop::StreamLoop;
+
+private:
+  Value multiply(const Contraction &which, Value lhs,
+                 const Pipeline::Tiles &tiles, size_t stream,
+                 Value sums) override {
+    Type type = which.accumulator;
+    auto widen = [&](Value tile, const Factor &factor) {
+      if (factor.type == type || isa<FloatType>(type))
+        return builder.convert(tile, type);
+      return factor.isUnsigned ? builder.apply<arith::ExtUIOp>(type, tile)
+                               : builder.apply<arith::ExtSIOp>(type, tile);
+    };
+    using Kind = vector::CombiningKind;
+    Value column = builder.transpose(widen(lhs, which.lhs), {1, 0});
+    Value terms = builder.combine(Kind::MUL, column,
+                                  widen(tiles.take(stream), which.rhs));
+    return builder.combine(Kind::ADD, sums,
+                           builder.reduce(Kind::ADD, terms, 0));
+  }
 };
 
 /// By TMA and `wgmma`. The consumers never wait for each other, so one's
@@ -155,5 +229,9 @@ std::unique_ptr<KeyLoop> KeyLoop::create(ProductEmitter &product,
                                          Placement tile, Value steps) {
   if (product.plan.usesWarpgroups)
     return std::make_unique<WarpgroupLoop>(product, tile, steps);
-  return std::make_unique<WarpLoop>(product, tile, steps);
+  if (product.plan.hasOneRow())
+    return std::make_unique<RowLoop>(product, tile, steps);
+  if (product.plan.chainsProducts())
+    return std::make_unique<ChainedLoop>(product, tile, steps);
+  return std::make_unique<StagedLoop>(product, tile, steps);
 }

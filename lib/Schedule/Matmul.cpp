@@ -12,32 +12,27 @@ void fuse::emitMatmul(ProductEmitter &product) {
   const ProductPlan &plan = product.plan;
   const Contraction &result = plan.kernel.result;
   TileBuilder &builder = product.builder;
-  Value chunks = product.shell.getIndex(plan.chunks);
-  Value block = product.shell.getBlockId();
-  Placement tile =
-      product.place(builder.createOrFold<arith::DivUIOp>(block, chunks));
-  tile.chunk = builder.createOrFold<arith::RemUIOp>(block, chunks);
-  FactorStream lhs =
-      product.openStream(Lhs, {tile.batch, tile.outer, nullptr}, plan.stages);
-  FactorStream rhs =
-      product.openStream(Rhs, {tile.batch, nullptr, tile.inner}, plan.stages);
-  // The chunks take turns along the depth, and none is without a step.
-  for (FactorStream *stream : {&lhs, &rhs})
-    stream->interleave(tile.chunk, chunks);
-  Value steps = builder.createOrFold<arith::CeilDivUIOp>(
-      builder.createOrFold<arith::SubIOp>(lhs.countSteps(), tile.chunk),
-      chunks);
+  Placement tile = product.place(product.shell.getBlockId());
+  FactorStream lhs = product.openStream(
+      Lhs, {tile.batch, tile.outer, nullptr, tile.chunk}, plan.stages);
+  FactorStream rhs = product.openStream(
+      Rhs, {tile.batch, nullptr, tile.inner, tile.chunk}, plan.stages);
+  Value steps = product.countOwnSteps(tile, lhs.countSteps());
   Pipeline pipeline(product.shell, builder, {&lhs, &rhs}, plan.stages, steps);
   Value zeros =
       product.getZeros(plan.tile.rows, plan.tile.columns, result.accumulator);
-  SmallVector<Value> sums = pipeline.runUntil(
-      steps, zeros, [&](Value, Pipeline::Take take, ValueRange state) {
-        Value left = take(0);
-        return SmallVector<Value>{
-            product.multiply(result, left, take(1), state[0])};
-      });
+  auto multiply = [&](Value, const Pipeline::Tiles &tiles, ValueRange state) {
+    Value left = tiles.take(0);
+    return SmallVector<Value>{
+        product.multiply(result, left, tiles.take(1), state[0])};
+  };
+  Value sums = pipeline.runUntil(steps, zeros, multiply).front();
   pipeline.finish();
-  product.emitEpilogue(tile, {sums.front()});
+  if (plan.factors[Lhs].pairsBytes)
+    sums = builder.shuffle(sums, 0, 2, plan.tile.rows / 2);
+  if (plan.factors[Rhs].pairsBytes)
+    sums = builder.shuffle(sums, 1, 2, plan.tile.columns / 2);
+  product.emitEpilogue(tile, {sums});
 }
 
 /// A thread block takes tiles in turn. Its producer runs ahead, and so has the
@@ -51,39 +46,42 @@ void fuse::emitWarpgroupMatmul(ProductEmitter &product) {
   TmaRing rhs = product.openRing(Rhs, plan.stages);
   Handover handover(shell, builder, plan.stages, /*loads=*/2);
   const Plane &left = plan.factors[Lhs];
-  Value steps =
+  Value allSteps =
       TileEmitter(shell, *left.trace, left.tiling, {}, builder.mark())
           .evaluate(left.getColumns().extent.ceilDiv(plan.tile.depth));
   Value zero = shell.getIndex(0);
   Value one = shell.getIndex(1);
-  Value tiles = product.countTiles();
+  Value jobs = product.countJobs();
   Value blocks = arith::IndexCastUIOp::create(
       builder, zero.getType(),
       gpu::GridDimOp::create(builder, gpu::Dimension::x));
-  // `visit` also gets the number of the tile's first slice.
-  auto forEachTile = [&](function_ref<void(Placement, Value)> visit) {
-    builder.loop(shell.getBlockId(), tiles, blocks, zero,
-                 [&](Value index, ValueRange first) {
-                   visit(product.place(index), first.front());
+  // `visit` also gets the number of the tile's first slice, and their count.
+  auto forEachTile = [&](function_ref<void(Placement, Value, Value)> visit) {
+    builder.loop(shell.getBlockId(), jobs, blocks, zero,
+                 [&](Value job, ValueRange first) {
+                   Placement tile = product.place(job);
+                   Value steps = product.countOwnSteps(tile, allSteps);
+                   visit(tile, first.front(), steps);
                    return SmallVector<Value>{
                        arith::AddIOp::create(builder, first.front(), steps)};
                  });
   };
 
   specializeWarps(builder, plan.tile.warps, [&] {
-    forEachTile([&](Placement tile, Value first) {
+    forEachTile([&](Placement tile, Value first, Value steps) {
       builder.loop(zero, steps, one, {}, [&](Value step, ValueRange) {
         Value stage =
             handover.acquire(arith::AddIOp::create(builder, first, step));
-        lhs.load({tile.batch, tile.outer, step}, stage, handover.getFull());
-        rhs.load({tile.batch, step, tile.inner}, stage, handover.getFull());
+        Value depth = product.locateStep(tile, step);
+        lhs.load({tile.batch, tile.outer, depth}, stage, handover.getFull());
+        rhs.load({tile.batch, depth, tile.inner}, stage, handover.getFull());
         return SmallVector<Value>();
       });
     });
   });
 
   product.prepareEpilogue();
-  forEachTile([&](Placement tile, Value first) {
+  forEachTile([&](Placement tile, Value first, Value steps) {
     auto multiply = [&](Value slice, Value accumulator) {
       Value stage = handover.await(slice);
       return product.startMultiplying(result, {&lhs, stage}, {&rhs, stage},

@@ -2,6 +2,7 @@
 
 #include "Notes.h"
 
+#include "fuse-mlir/Analysis/Softmax.h"
 #include "fuse-mlir/Analysis/TraceCost.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -10,14 +11,16 @@ using namespace mlir;
 using namespace mlir::fuse;
 
 static std::string describeProduct(const ProductPlan &plan) {
-  if (plan.factors.empty())
-    return "the chunks of a matmul, added up";
   bool isAttention = plan.kernel.scores.has_value();
+  if (plan.phase == Phase::Combine)
+    return isAttention ? "the chunks of attention, merged"
+                       : "the chunks of a matmul, added up";
   return llvm::formatv(
       "{0} by {1}, tile {2}x{3}x{4}, {5} stages, {6}{7}-bit indices",
       isAttention ? "attention" : "matmul",
       plan.usesWarpgroups      ? "wgmma"
       : plan.usesTensorCores() ? "mma.sync"
+      : plan.hasOneRow()       ? "reductions"
                                : "FMA",
       plan.tile.rows, plan.tile.columns, plan.tile.depth, plan.stages,
       plan.chunks > 1 ? std::to_string(plan.chunks) + " chunks, " : "",
@@ -89,8 +92,11 @@ static void countElements(const Trace &trace,
 static std::string describeBytes(const Step &step) {
   KernelModel &model = step.trace->getModel();
   DenseMap<unsigned, IndexExpr> touched;
-  countElements(*step.trace, touched);
-  if (step.product)
+  // The first launch of split attention has the epilogue's tiles, not its work.
+  if (step.getPhase() == step.trace->getWalk().phase ||
+      step.getPhase() == Phase::Combine)
+    countElements(*step.trace, touched);
+  if (step.product && step.getPhase() != Phase::Combine)
     for (const Plane &plane : step.product->factors)
       countElements(*plane.trace, touched);
   IndexExpr read = model.getAlgebra().constant(0);
@@ -102,6 +108,57 @@ static std::string describeBytes(const Step &step) {
   }
   return model.describe(read) + " read, " + model.describe(written) +
          " written";
+}
+
+/// The share of the scores that a causal mask leaves, or nothing if unknown.
+static std::optional<double> findVisibleShare(const ProductPlan &plan) {
+  const Trace &weights = *plan.factors[Lhs].trace;
+  std::optional<KeyLimit> limit = findKeyLimit(weights, *matchSoftmax(weights));
+  if (!limit)
+    return 1;
+  std::optional<int64_t> rest = limit->rest.getConstant();
+  if (!rest)
+    return std::nullopt;
+  auto rows = double(*plan.kernel.result.getRows().getConstant());
+  auto keys = double(*plan.kernel.result.getDepth().getConstant());
+  double perKey =
+      double(limit->perVector) / double(weights.getInnerAxis().width);
+  constexpr int samples = 1024;
+  double share = 0;
+  for (int sample : llvm::seq(samples)) {
+    double row = std::floor(rows * (sample + 0.5) / samples);
+    double seen = -(double(*rest) + double(limit->perRow) * row) / perKey;
+    share += std::clamp(seen / keys, 0.0, 1.0) / samples;
+  }
+  return share;
+}
+
+/// Two for each term of a product, by the type that is multiplied. Empty for
+/// dynamic sizes.
+static DictionaryAttr countOperations(const ProductPlan &plan,
+                                      Builder builder) {
+  SmallVector<const Contraction *, 2> products = {&plan.kernel.result};
+  if (plan.kernel.scores)
+    products.push_back(&*plan.kernel.scores);
+  std::map<StringRef, double> counts;
+  for (const Contraction *product : products) {
+    std::optional<int64_t> terms =
+        (plan.kernel.epilogue.batchExtent * product->getRows() *
+         product->getColumns() * product->getDepth())
+            .getConstant();
+    if (!terms)
+      return builder.getDictionaryAttr({});
+    counts[!plan.usesTensorCores(*product)  ? "FMA"
+           : plan.isTf32(*product)          ? "tf32"
+           : product->lhs.type.isInteger(8) ? "8-bit"
+                                            : "16-bit"] += 2 * double(*terms);
+  }
+  std::optional<double> share = plan.kernel.scores ? findVisibleShare(plan) : 1;
+  NamedAttrList operations;
+  for (auto [kind, count] : counts)
+    if (share)
+      operations.set(kind, builder.getF64FloatAttr(count * *share));
+  return operations.getDictionary(builder.getContext());
 }
 
 /// Whether `user` is computed from `source`.
@@ -160,6 +217,8 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
     note("schedule", describeSchedule(variant.schedule, step));
     note("when", describeConditions(model, variant.conditions));
     note("bytes", describeBytes(step));
+    if (step.product && step.getPhase() != Phase::Combine)
+      notes.set("operations", countOperations(*step.product, builder));
     step.kernel->setAttr("fuse.report",
                          notes.getDictionary(source.getContext()));
 
@@ -175,7 +234,7 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
 
 void fuse::remarkOnSlowPath(const Variant &variant, const Chip &chip) {
   const ProductPlan *plan = variant.steps.front().product.get();
-  if (!plan || plan->usesWarpgroups)
+  if (!plan || plan->usesWarpgroups || plan->hasOneRow())
     return;
   const Factor &lhs = plan->kernel.result.lhs;
   auto remark = [&] {

@@ -7,10 +7,10 @@ using namespace mlir::fuse;
 
 void fuse::emitProductKernel(Step &step) {
   ProductEmitter product(step);
-  if (product.plan.factors.empty())
-    product.emitEpilogue(product.place(product.shell.getBlockId()), {});
-  else if (product.plan.kernel.scores)
+  if (product.plan.kernel.scores)
     emitAttention(product);
+  else if (product.plan.phase == Phase::Combine)
+    product.emitEpilogue(product.place(product.shell.getBlockId()), {});
   else if (product.plan.usesWarpgroups)
     emitWarpgroupMatmul(product);
   else
@@ -30,16 +30,39 @@ ProductEmitter::ProductEmitter(Step &step)
   across = count(step.trace->getInnerAxis());
 }
 
-Value ProductEmitter::countTiles() {
+Value ProductEmitter::countJobs() {
   const Plane &result = plan.epilogue;
   TileEmitter sizes(shell, *result.trace, result.tiling, {}, builder.mark());
-  Value batch =
-      sizes.evaluate(result.trace->assume(plan.kernel.epilogue.batchExtent));
+  Value batch = sizes.evaluate(
+      result.trace->assume(plan.kernel.epilogue.batchExtent) * plan.chunks);
   return builder.createOrFold<arith::MulIOp>(
       batch, builder.createOrFold<arith::MulIOp>(down, across));
 }
 
-Placement ProductEmitter::place(Value tile) {
+Placement ProductEmitter::place(Value job) {
+  Value chunks = shell.getIndex(plan.phase == Phase::Partial ? plan.chunks : 1);
+  Placement tile = placeTile(builder.createOrFold<arith::DivUIOp>(job, chunks));
+  tile.chunk = builder.createOrFold<arith::RemUIOp>(job, chunks);
+  return tile;
+}
+
+Value ProductEmitter::countOwnSteps(Placement tile, Value steps) {
+  Value padded = builder.createOrFold<arith::AddIOp>(
+      steps, shell.getIndex(plan.chunks - 1));
+  return builder.createOrFold<arith::DivUIOp>(
+      builder.createOrFold<arith::SubIOp>(padded, tile.chunk),
+      shell.getIndex(plan.chunks));
+}
+
+Value ProductEmitter::locateStep(Placement tile, Value step) {
+  constexpr auto noWrap = arith::IntegerOverflowFlags::nsw;
+  return builder.createOrFold<arith::AddIOp>(
+      builder.createOrFold<arith::MulIOp>(step, shell.getIndex(plan.chunks),
+                                          noWrap),
+      tile.chunk, noWrap);
+}
+
+Placement ProductEmitter::placeTile(Value tile) {
   auto divide = [&](Value value, Value divisor) {
     Value quotient = builder.createOrFold<arith::DivUIOp>(value, divisor);
     return std::pair(quotient,
@@ -82,7 +105,10 @@ FactorStream ProductEmitter::openStream(FactorRole role, Placement tile,
     std::swap(tile.outer, tile.inner);
   const TraceAxis &depth =
       role == Lhs || role == Queries ? plane.getColumns() : plane.getRows();
-  return {shell, builder, plane, depth, tile, stages};
+  FactorStream stream(shell, builder, plane, depth, tile, stages);
+  if (tile.chunk)
+    stream.interleave(tile.chunk, shell.getIndex(plan.chunks));
+  return stream;
 }
 
 TmaRing ProductEmitter::openRing(FactorRole role, int64_t stages) {
@@ -98,7 +124,7 @@ Value ProductEmitter::getZeros(int64_t rows, int64_t columns, Type element) {
 Value ProductEmitter::multiply(const Contraction &product, Value lhs, Value rhs,
                                Value sums) {
   return DotOp::create(builder, product.lhs.step->getLoc(), sums.getType(), lhs,
-                       rhs, sums, plan.isTf32, product.lhs.isUnsigned,
+                       rhs, sums, plan.isTf32(product), product.lhs.isUnsigned,
                        product.rhs.isUnsigned);
 }
 

@@ -16,9 +16,13 @@ class ProductEmitter {
 public:
   explicit ProductEmitter(Step &step);
 
-  Value countTiles();
-  /// Where the tile of the result with this number lies.
-  Placement place(Value tile);
+  /// A job is one tile of the result, or one chunk of the depth of one.
+  Value countJobs();
+  Placement place(Value job);
+  /// The chunks take turns along the depth. These give how many of the first
+  /// `steps` fall to the chunk of `tile`, and which of them is its `step`th.
+  Value countOwnSteps(Placement tile, Value steps);
+  Value locateStep(Placement tile, Value step);
 
   /// `tile` is the place in the factor's matrix, with its rows as `outer`.
   FactorStream openStream(FactorRole role, Placement tile, int64_t stages);
@@ -49,6 +53,8 @@ public:
   TileBuilder builder;
 
 private:
+  Placement placeTile(Value tile);
+
   /// In tiles.
   Value down, across;
   SmallVector<TmaRing, 1> staging;

@@ -41,6 +41,10 @@ struct Plane {
   bool isTransposed = false;
   /// If not 0, the depth is reordered so that threads hold runs this long.
   int64_t depthRun = 0;
+  /// Whether it holds bytes with the depth outer, and is reordered so that
+  /// `ldmatrix` can transpose them in pairs. The even places of its inner axis
+  /// then come before the odd ones.
+  bool pairsBytes = false;
   /// The accesses that go by TMA.
   SmallVector<TmaWindow, 0> windows = {};
 
@@ -53,6 +57,8 @@ struct Plane {
   SmallVector<int64_t, 4> getTileShape() const {
     return {getLength(getAxis(false)), getLength(getAxis(true))};
   }
+  /// Of a tile of its factor.
+  int64_t getTileBytes() const;
   /// The load that the factor equals, zeros aside, if `cp.async` can copy it.
   TraceNode *getCopiedLoad() const;
 
@@ -68,7 +74,7 @@ struct ProductTile {
 
 struct ProductPlan {
   ProductKernel kernel;
-  bool isTf32 = false;
+  bool allowsTf32 = false;
   bool isFastMath = false;
   /// Whether TMA feeds `wgmma`. A producer then comes on top of the tile's
   /// warps.
@@ -79,15 +85,32 @@ struct ProductPlan {
   int64_t stages = 2;
   /// Into which the depth is split, each for a thread block of its own.
   int64_t chunks = 1;
+  Phase phase = Phase::Whole;
+  /// The least depth that the plan is for.
+  int64_t minDepth = 0;
   Plane epilogue = {};
-  /// By FactorRole. None in the second launch of a split product.
+  /// By FactorRole.
   SmallVector<Plane, 4> factors = {};
 
+  /// What a step of the main loop takes of shared memory, at most.
+  int64_t getStageBytes() const;
   /// Reports a tile, chosen by the user, that is too large.
   LogicalResult verifyFits(const Chip &chip) const;
   /// Whether each thread block takes several tiles in turn.
   bool isPersistent() const { return usesWarpgroups && !kernel.scores; }
-  bool usesTensorCores() const { return kernel.result.isNarrow() || isTf32; }
+  bool isTf32(const Contraction &product) const {
+    return allowsTf32 && product.lhs.type.isF32();
+  }
+  bool usesTensorCores(const Contraction &product) const {
+    return (product.isNarrow() || isTf32(product)) && !hasOneRow();
+  }
+  bool usesTensorCores() const { return usesTensorCores(kernel.result); }
+  bool hasOneRow() const { return kernel.result.getRows().is(1); }
+  /// Whether attention's first product leaves the weights in the registers
+  /// where its second wants them.
+  bool chainsProducts() const;
+  /// The elements that one thread block of split attention leaves in scratch.
+  int64_t getStateSize() const;
 };
 
 /// What a variant is for.
@@ -103,9 +126,6 @@ ProductPlan planProduct(KernelModel &model, const ProductKernel &kernel,
 
 /// The launch that adds up the chunks of `split`, and runs the epilogue.
 ProductPlan planCombine(const ProductPlan &split);
-
-/// The least depth that is worth a chunk.
-constexpr int64_t minChunkDepth = 512;
 
 } // namespace mlir::fuse
 

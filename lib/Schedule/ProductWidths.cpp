@@ -1,6 +1,6 @@
 //===- ProductWidths.cpp - Vectors for the matrices of a product ----------===//
 
-#include "ProductPlan.h"
+#include "ProductPlanner.h"
 
 #include "WalkChoice.h"
 
@@ -38,7 +38,10 @@ private:
 WidthChooser::WidthChooser(KernelModel &model, const ProductKernel &kernel)
     : model(model), depth(kernel.result.lhs.inner) {
   auto addFactor = [&](const Factor &factor) {
-    addMatrix({kernel.getWalk(factor), kernel.getWalk(factor, true)});
+    if (factor.outer.is(0))
+      addMatrix(kernel.getWalk(factor));
+    else
+      addMatrix({kernel.getWalk(factor), kernel.getWalk(factor, true)});
   };
   addMatrix(kernel.epilogue);
   if (kernel.scores)
@@ -70,7 +73,6 @@ void WidthChooser::addMatrix(ArrayRef<Walk> walks) {
       width = (trace.getFactor()->isLoad() ? 1 : 2) * bufferAlignment /
               getStorageBytes(walk.factor->type);
     // So must the shortest side of a tile.
-    constexpr int64_t minSide = 16;
     if (walk.factor && walk.factor->inner != depth)
       width = std::min(width, minSide);
     // With a single vector, the trace would have no variable to tile by.

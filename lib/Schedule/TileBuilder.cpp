@@ -65,6 +65,16 @@ Value TileBuilder::transpose(Value tile, ArrayRef<int64_t> permutation) {
       permutation);
 }
 
+Value TileBuilder::shuffle(Value tile, unsigned dim, int64_t high, int64_t low,
+                           int64_t unit) {
+  ArrayRef<int64_t> shape = cast<TensorType>(tile.getType()).getShape();
+  int64_t after = unit * llvm::product_of(shape.drop_front(dim + 1));
+  int64_t before = llvm::product_of(shape) / (high * low * after);
+  return reshape(
+      transpose(reshape(tile, {before, high, low, after}), {0, 2, 1, 3}),
+      shape);
+}
+
 Value TileBuilder::constant(TypedAttr value) {
   return arith::ConstantOp::create(*this, value);
 }

@@ -25,6 +25,10 @@ public:
   /// Each element `count` times in a row along `dim`.
   Value repeat(Value tile, unsigned dim, int64_t count);
   Value transpose(Value tile, ArrayRef<int64_t> permutation);
+  /// Sees `dim` as groups of `high` by `low` runs of `unit` elements, and
+  /// transposes each group.
+  Value shuffle(Value tile, unsigned dim, int64_t high, int64_t low,
+                int64_t unit = 1);
   /// Between float types, or to a narrower integer.
   Value convert(Value value, Type element);
 

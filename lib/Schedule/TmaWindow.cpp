@@ -7,11 +7,18 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-static bool masksOnlyEdges(const TraceNode &mask) {
-  return mask.as<traced::InBounds>() ||
-         (mask.is<arith::SelectOp>() && mask.operands[2]->isZero() &&
-          masksOnlyEdges(*mask.operands[0]) &&
-          masksOnlyEdges(*mask.operands[1]));
+SetVector<TraceNode *> fuse::getConjuncts(TraceNode *mask) {
+  if (!mask->is<arith::SelectOp>() || !mask->operands[2]->isZero())
+    return {llvm::from_range, ArrayRef(mask)};
+  SetVector<TraceNode *> conjuncts = getConjuncts(mask->operands[0]);
+  conjuncts.set_union(getConjuncts(mask->operands[1]));
+  return conjuncts;
+}
+
+static bool masksOnlyEdges(TraceNode *mask) {
+  return llvm::all_of(getConjuncts(mask), [](TraceNode *condition) {
+    return condition->as<traced::InBounds>();
+  });
 }
 
 std::optional<TmaWindow> fuse::findTmaWindow(const Trace &trace,
@@ -22,7 +29,7 @@ std::optional<TmaWindow> fuse::findTmaWindow(const Trace &trace,
   const TraceAxis &inner = trace.getInnerAxis();
   const auto *access = node->as<traced::Access>();
   if (!access || access->run != &inner || access->repeat != 1 ||
-      !masksOnlyEdges(*node->mask) || access->element.isInteger(1))
+      !masksOnlyEdges(node->mask) || access->element.isInteger(1))
     return std::nullopt;
   auto isSize = [&](IndexExpr expr) {
     return !expr.anySymbol(

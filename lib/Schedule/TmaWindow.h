@@ -17,6 +17,9 @@ struct TmaWindow {
   IndexList leading;
 };
 
+/// The conditions that must all hold for `mask` to be true.
+SetVector<TraceNode *> getConjuncts(TraceNode *mask);
+
 /// Nothing if `node` is no access, or if no tensor map describes it.
 std::optional<TmaWindow> findTmaWindow(const Trace &trace, TraceNode *node);
 

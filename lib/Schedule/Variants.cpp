@@ -17,6 +17,12 @@ using Kind = Condition::Kind;
 /// Leaves room for a tile, or a grid's stride, to overshoot.
 static constexpr int64_t max32BitIndex = (1LL << 31) - (1LL << 24);
 
+ArrayRef<Type> Step::getScratchTypes() const {
+  return product && product->kernel.scores && product->chunks > 1
+             ? ArrayRef(product->kernel.result.accumulator)
+             : trace->getScratchTypes();
+}
+
 std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
   if (step.trace->getWalk().phase == Phase::Partial)
     return std::nullopt;
@@ -244,10 +250,9 @@ void Planner::addProduct(const ProductKernel &product,
     int64_t chunks = plan.chunks;
     if (maxRows)
       variant.conditions.push_back({result.getRows(), Kind::AtMost, *maxRows});
-    // The loop of a warpgroup starts one product before it looks at the depth.
-    if (chunks > 1 || plan.isPersistent())
-      variant.conditions.push_back({result.getDepth(), Kind::AtLeast,
-                                    chunks > 1 ? chunks * minChunkDepth : 1});
+    if (plan.minDepth > 0)
+      variant.conditions.push_back(
+          {result.getDepth(), Kind::AtLeast, plan.minDepth});
     addStep(variant, std::move(plan));
     if (chunks > 1)
       addStep(variant, planCombine(*variant.steps.front().product));

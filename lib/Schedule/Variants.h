@@ -34,6 +34,12 @@ struct Step {
   TileKernelOp kernel = nullptr;
   /// The kernel's last parameters: sizes, and null for the chunk count.
   SmallVector<IndexExpr> parameters = {};
+
+  Phase getPhase() const {
+    return product ? product->phase : trace->getWalk().phase;
+  }
+  /// The element types of the buffers between two launches.
+  ArrayRef<Type> getScratchTypes() const;
 };
 
 /// The number of chunks into which the grid divides the inner axes of `step`,

@@ -1,4 +1,4 @@
-"""Each spelling of attention is one launch on tensor cores, with the values of the plain ops."""
+"""Each spelling of attention is one launch, with the values of the plain ops."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,14 @@ LOOPS = "affine_map<(g, h, i, j, d) -> ({})>"
 SCORES = "affine_map<(g, h, i, j) -> ({})>"
 
 
+def narrow(wide, element):
+    return "tensor.cast" if wide == element else "arith.truncf"
+
+
 @dataclass(frozen=True)
 class Attention:
     element: str = "f16"
+    weights: str | None = None
     head: int = 64
     heads_to_a_group: int = 1
     queries: int = 70
@@ -35,11 +40,13 @@ class Attention:
     @property
     def source(self):
         e, rows = self.element, f"2x{self.heads_to_a_group}x{self.queries}"
+        w, never = ("f64", "0xFFF0000000000000") if e == "f64" else ("f32", "0xFF800000")
+        p = self.weights or e
         keys, size = ("?", "[%keys]") if self.is_dynamic else (self.keys, "")
         q, kv = f"tensor<{rows}x{self.head}x{e}>", f"tensor<2x{keys}x{self.head}x{e}>"
-        mask, kept = f"tensor<{self.queries}x{keys}xf32>", f"tensor<{rows}x{keys}xi1>"
-        scores, weights = f"tensor<{rows}x{keys}xf32>", f"tensor<{rows}x{keys}x{e}>"
-        row, sums = f"tensor<{rows}xf32>", f"tensor<{rows}x{self.head}xf32>"
+        mask, kept = f"tensor<{self.queries}x{keys}x{w}>", f"tensor<{rows}x{keys}xi1>"
+        scores, weights = f"tensor<{rows}x{keys}x{w}>", f"tensor<{rows}x{keys}x{p}>"
+        row, sums = f"tensor<{rows}x{w}>", f"tensor<{rows}x{self.head}x{w}>"
         maps = ", ".join(SCORES.format(dims) for dims in ("i, j", "g, h, i, j"))
         first = ["g, h, i, d", "g, j, d", "g, h, i, j"]
         second = ["g, h, i, j", "g, j, d", "g, h, i, d"]
@@ -51,22 +58,22 @@ class Attention:
         func.func @main(%q: {q}, %k: {kv}, %v: {kv}, %mask: {mask}, %kept: {kept}) -> {q} {{
           %c1 = arith.constant 1 : index
           %keys = tensor.dim %k, %c1 : {kv}
-          %zero = arith.constant 0.0 : f32
-          %never = arith.constant 0xFF800000 : f32
-          %scale = arith.constant {self.head**-0.5} : f32
+          %zero = arith.constant 0.0 : {w}
+          %never = arith.constant {never} : {w}
+          %scale = arith.constant {self.head**-0.5} : {w}
           %zeros = tensor.splat %zero{size} : {scores}
           %raw = {self.contract(first, "%q, %k", f"{q}, {kv}", "%zeros", scores)}
           %s = linalg.generic {{indexing_maps = [{maps}],
               iterator_types = ["parallel", "parallel", "parallel", "parallel"]}}
               ins(%mask : {mask}) outs(%raw : {scores}) {{
-          ^bb0(%bias: f32, %score: f32):
-            %scaled = arith.mulf %score, %scale : f32
-            %biased = arith.addf %scaled, %bias : f32
+          ^bb0(%bias: {w}, %score: {w}):
+            %scaled = arith.mulf %score, %scale : {w}
+            %biased = arith.addf %scaled, %bias : {w}
             %i = linalg.index 2 : index
             %j = linalg.index 3 : index
             %is_past = arith.cmpi ule, %j, %i : index
-            %causal = arith.select %is_past, %scaled, %never : f32
-            linalg.yield {score} : f32
+            %causal = arith.select %is_past, %scaled, %never : {w}
+            linalg.yield {score} : {w}
           }} -> {scores}
           %lowest = tensor.splat %never : {row}
           %none = tensor.splat %zero : {row}
@@ -88,21 +95,21 @@ class Attention:
           %anys = linalg.broadcast ins(%any : {flags}) outs(%kept : {kept}) dimensions = [3]
           %safe = arith.select %anys, %soft, %zeros : {kept}, {scores}
           %dropped = arith.select %kept, {weight}, %zeros : {kept}, {scores}
-          %p = arith.truncf {"%dropped" if self.has_dropout else weight} : {scores} to {weights}
+          %p = {narrow(w, p)} {"%dropped" if self.has_dropout else weight} : {scores} to {weights}
           %init = tensor.splat %zero : {sums}
           %o = {self.contract(second, "%p, %v", f"{weights}, {kv}", "%init", sums)}
           %divisors = linalg.broadcast ins(%sum : {row}) outs(%init : {sums}) dimensions = [3]
           %late = arith.divf %o, %divisors : {sums}
-          %y = arith.truncf {"%late" if self.divides_last else "%o"} : {sums} to {q}
+          %y = {narrow(w, e)} {"%late" if self.divides_last else "%o"} : {sums} to {q}
           return %y : {q}
         }}"""
 
     def make_inputs(self, rng, keys):
         rows = (2, self.heads_to_a_group, self.queries)
         shapes = [(*rows, self.head), (2, keys, self.head), (2, keys, self.head)]
-        mask = rng.normal(size=(self.queries, keys)).astype(np.float32)
+        mask = rng.normal(size=(self.queries, keys)).astype("f8" if self.element == "f64" else "f4")
         # One row is wholly masked, and one sees nothing until its last key.
-        mask[3], mask[5, :-1] = -np.inf, -np.inf
+        mask[3:4], mask[min(5, self.queries - 1), :-1] = -np.inf, -np.inf
         factors = [rng.normal(size=shape).astype(DTYPES[self.element]) for shape in shapes]
         return [*factors, mask, rng.random((*rows, keys)) < 0.8]
 
@@ -115,6 +122,14 @@ VARIANTS = {
     "dropout_after_softmax_op": Attention(has_dropout=True, has_softmax_op=True),
     "masked_rows_zeroed": Attention(has_mask=True, zeroes_masked_rows=True),
     "head_256": Attention(head=256, queries=20, keys=45),
+    "f32_causal": Attention(element="f32", is_causal=True, queries=150, keys=150),
+    "f32_head_256": Attention(element="f32", head=256, has_mask=True, zeroes_masked_rows=True),
+    "f32_ragged_head_20": Attention(element="f32", head=20, is_dynamic=True, queries=9),
+    "f32_weights": Attention(weights="f32", head=128, has_mask=True),
+    "f64": Attention(element="f64", head=40, divides_last=True),
+    "one_query": Attention(queries=1, head=128, keys=300),
+    "one_query_ragged": Attention(element="f32", queries=1, head=80, is_dynamic=True),
+    "one_query_masked": Attention(element="bf16", queries=1, has_mask=True, has_softmax_op=True),
 }
 
 
@@ -128,8 +143,38 @@ def test_attention(compile_mlir, chip, rng, name):
         (expected,) = run_oracle(attention.source, *inputs)
         assert_close(run.result, expected)
         is_undefined = attention.has_mask and not attention.zeroes_masked_rows
-        assert np.isnan(expected[:, :, 3]).all() == is_undefined
-        assert len(run.launches) == 1 and run.total("mma_instructions") > 0
+        assert np.isnan(expected).any() == (is_undefined and attention.queries > 3)
+        assert len(run.launches) == 1
+        is_narrow = attention.element in ("f16", "bf16")
+        assert (run.total("mma_instructions") > 0) == (is_narrow and attention.queries > 1)
+
+
+def test_f32_takes_tensor_cores_if_allowed(compile_mlir, chip, rng):
+    attention = VARIANTS["f32_causal"]
+    inputs = attention.make_inputs(rng, attention.keys)
+    run = compile_mlir(attention.source, "--allow-tf32", chip=chip).run(*inputs)
+    # Each factor keeps 11 bits.
+    assert_close(run.result, run_oracle(attention.source, *inputs)[0], atol=4e-3, rtol=0)
+    assert len(run.launches) == 1 and run.total("mma_instructions") > 0
+
+
+@pytest.mark.parametrize(
+    "attention",
+    [
+        Attention(queries=1, is_dynamic=True),
+        Attention(queries=6, heads_to_a_group=2, has_mask=True, is_dynamic=True),
+        Attention(element="f32", queries=7, is_causal=True, head=24, is_dynamic=True),
+        Attention(queries=8, has_mask=True, zeroes_masked_rows=True, is_dynamic=True),
+    ],
+    ids=["one_query", "masked", "causal", "masked_rows_zeroed"],
+)
+def test_few_queries_split_many_keys(compile_mlir, rng, attention):
+    program = compile_mlir(attention.source)
+    for keys, launches in ((4096, 1), (4133, 2)):
+        inputs = attention.make_inputs(rng, keys)
+        run = program.run(*inputs)
+        assert_close(run.result, run_oracle(attention.source, *inputs)[0])
+        assert len(run.launches) == launches
 
 
 def test_causal_mask_skips_tiles(compile_mlir, rng):
@@ -170,3 +215,17 @@ def test_largest_tiles_fit_every_chip(compile_mlir, chip, head):
     attention = Attention(head=head, heads_to_a_group=8, queries=2048, keys=2048)
     ptx = compile_mlir(attention.source, chip=chip).ptx
     assert ("wgmma" if chip == "sm_90a" else "mma.sync") in ptx
+
+
+@pytest.mark.parametrize(
+    "attention",
+    [
+        Attention(element="f32", head=256, queries=2048, keys=2048),
+        Attention(element="f64", head=128, queries=2048, keys=2048),
+        Attention(head=256, queries=1, keys=2048),
+    ],
+    ids=["f32", "f64", "one_query"],
+)
+def test_other_tiles_fit_the_least_shared_memory(compile_mlir, attention):
+    report = compile_mlir(attention.source, "--report", chip="sm_86").stdout
+    assert "in 1 kernel(s)" in report and "no spills" in report

@@ -19,12 +19,22 @@ struct Contraction {
   Factor lhs, rhs;
   Type accumulator;
 
-  IndexExpr getRows() const { return lhs.outer.getAtom()->bound; }
-  IndexExpr getDepth() const { return lhs.inner.getAtom()->bound; }
-  IndexExpr getColumns() const { return rhs.inner.getAtom()->bound; }
+  IndexExpr getRows() const { return getExtent(lhs.outer); }
+  IndexExpr getDepth() const { return getExtent(lhs.inner); }
+  IndexExpr getColumns() const { return getExtent(rhs.inner); }
   /// Whether the factors have a type that tensor cores take as it is.
   bool isNarrow() const { return lhs.type != accumulator; }
+
+  /// Of a factor's coordinate, which is 0 in attention with a single query.
+  static IndexExpr getExtent(IndexExpr coordinate) {
+    return coordinate.is(0) ? coordinate + 1 : coordinate.getAtom()->bound;
+  }
 };
+
+/// A head is one tile, so that scores are whole before the softmax sees them.
+constexpr int64_t maxHeadSize = 256;
+/// The same in bytes, which limits only 64-bit types further.
+constexpr int64_t maxHeadBytes = 4 * maxHeadSize;
 
 /// A kernel whose outputs follow elementwise from one product.
 struct ProductKernel {

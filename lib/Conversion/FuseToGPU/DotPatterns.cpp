@@ -66,8 +66,18 @@ static Slots getFragment(ThreadBuilder &builder, const Product &product,
   return registers;
 }
 
+/// An `mma.sync` waits for the last one on the same sums. A warp with few
+/// fragments therefore keeps several sums of each, which take turns.
+static int64_t countChains(const Product &product, const Layout &acc) {
+  constexpr int64_t independentSlots = 16;
+  constexpr int64_t minChainLength = 4;
+  return std::max<int64_t>(
+      1, std::min(independentSlots / acc.getNumSlots(),
+                  product.k / product.getMmaDepth() / minChainLength));
+}
+
 static void multiplyFragments(ThreadBuilder &builder, DotOp op, Matrix &lhs,
-                              Matrix &rhs, Matrix &acc) {
+                              Matrix &rhs, Matrix &result) {
   Product product = op.getProduct();
   Type element = op.getLhs().getType().getElementType();
   std::array types = {getMmaType(element, op.getUnsignedLhs()),
@@ -78,7 +88,13 @@ static void multiplyFragments(ThreadBuilder &builder, DotOp op, Matrix &lhs,
   Type sums =
       builder.joinTypes(SmallVector<Type>(4, op.getType().getElementType()));
 
+  SmallVector<Matrix, 4> chains = {result};
+  Value zero = arith::ConstantOp::create(
+      builder, builder.getZeroAttr(op.getType().getElementType()));
+  chains.resize(countChains(product, result.layout),
+                {result.layout, Slots(result.slots.size(), zero)});
   for (int64_t k = 0; k < product.k; k += product.getMmaDepth()) {
+    Matrix &acc = chains[k / product.getMmaDepth() % chains.size()];
     DenseMap<int64_t, Slots> rows, columns;
     for (int64_t slot : llvm::seq(acc.layout.getNumSlots())) {
       int64_t first = acc.layout.getSlotOffset(slot);
@@ -101,6 +117,11 @@ static void multiplyFragments(ThreadBuilder &builder, DotOp op, Matrix &lhs,
         *place = sum;
     }
   }
+  result.slots = chains.front().slots;
+  for (const Matrix &chain : llvm::drop_begin(chains))
+    for (auto [sum, part] : llvm::zip_equal(result.slots, chain.slots))
+      sum = vector::makeArithReduction(builder, op.getLoc(),
+                                       vector::CombiningKind::ADD, sum, part);
 }
 
 //===----------------------------------------------------------------------===//

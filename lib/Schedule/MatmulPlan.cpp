@@ -1,0 +1,223 @@
+//===- MatmulPlan.cpp - The tile of a matmul, by a cost model -------------===//
+
+#include "ProductPlanner.h"
+
+#include "fuse-mlir/Dialect/TileOps.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+namespace {
+class MatmulPlanner : ProductPlanner {
+public:
+  using ProductPlanner::ProductPlanner;
+  void run(ArrayRef<int64_t> forced);
+
+private:
+  /// The registers that a thread needs to have the next tile of a factor on its
+  /// way, if that is not copied asynchronously.
+  double countPrefetchRegisters(const Plane &plane, int64_t elements) const;
+  double price(const ProductTile &tile, int64_t chunks) const;
+  double countBlocks(const ProductTile &tile) const;
+  void chooseTile(ArrayRef<int64_t> forced);
+  ProductTile makeTile(int64_t height, int64_t width, int64_t depth) const;
+  int64_t chooseDepth(int64_t height, int64_t width) const;
+  void deepenPrefetch();
+  void split();
+  void chooseOrders();
+};
+} // namespace
+
+double MatmulPlanner::countPrefetchRegisters(const Plane &plane,
+                                             int64_t elements) const {
+  if (plane.getCopiedLoad())
+    return 0;
+  const Trace &trace = *plane.trace;
+  double words = 0;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    if (!node->isLoad())
+      continue;
+    const auto &access = *node->as<traced::Access>();
+    // A piece that is not aligned to a word takes a register of its own.
+    words += countPoints(trace, *node) / double(access.repeat) *
+             std::max(double(getStorageBytes(access.element)) / 4,
+                      1 / double(access.alignment));
+  }
+  return words * double(elements) /
+         model.estimate(trace.getOuterAxis().extent *
+                        trace.getInnerAxis().extent);
+}
+
+double MatmulPlanner::countBlocks(const ProductTile &tile) const {
+  return batch * std::ceil(rows / double(tile.rows)) *
+         std::ceil(model.estimate(result.getColumns()) / double(tile.columns));
+}
+
+/// In units of what a multiprocessor takes for one term of one sum.
+double MatmulPlanner::price(const ProductTile &tile, int64_t chunks) const {
+  double threads = double(tile.warps * Chip::warpSize);
+  auto area = double(tile.rows * tile.columns);
+  double sums = area * double(getStorageBytes(result.accumulator)) / 4;
+  double ahead =
+      countPrefetchRegisters(plan.factors[Lhs], tile.rows * tile.depth) +
+      countPrefetchRegisters(plan.factors[Rhs], tile.columns * tile.depth);
+  // The rest of a thread's registers go to operands and addresses.
+  double registerBudget = plan.usesTensorCores() ? 144 : 80;
+  double overrun = std::max((sums + 3 * ahead) / threads / registerBudget, 1.0);
+
+  double termsPerLoad = plan.usesTensorCores() ? 64 : 16;
+  double block = (area + termsPerLoad * double(tile.rows + tile.columns)) *
+                 model.estimate(result.getDepth()) / double(chunks) *
+                 std::pow(overrun, 4);
+  double waves = std::ceil(countBlocks(tile) * double(chunks) /
+                           double(chip.multiprocessors));
+  if (chunks == 1)
+    return waves * block;
+  // Partial sums go out and come back, and a launch idles the chip.
+  double termsPerLaunch = plan.usesTensorCores() ? 16 << 20 : 1 << 20;
+  return waves * (block + 8 * termsPerLoad * area) + termsPerLaunch;
+}
+
+int64_t MatmulPlanner::chooseDepth(int64_t height, int64_t width) const {
+  int64_t least = minDepthBytes / bytes;
+  // One panel of the widest swizzle.
+  if (plan.usesWarpgroups)
+    return 4 * least;
+  if (!plan.usesTensorCores())
+    return least;
+  // A small tile does little between barriers unless it is deep.
+  constexpr int64_t stageBytes = 16 << 10;
+  auto getBytes = [&](FactorRole role, int64_t side) {
+    return plan.factors[role].getCopiedLoad()
+               ? double(side * bytes)
+               : 4 * countPrefetchRegisters(plan.factors[role], side);
+  };
+  double sliceBytes =
+      std::max(getBytes(Lhs, height) + getBytes(Rhs, width), 1.0);
+  auto depth =
+      std::clamp<int64_t>(llvm::bit_floor(uint64_t(stageBytes / sliceBytes)),
+                          2 * least, (height == minSide ? 16 : 8) * least);
+  while (depth > least &&
+         double(depth) >= 2 * model.estimate(result.getDepth()))
+    depth /= 2;
+  return depth;
+}
+
+ProductTile MatmulPlanner::makeTile(int64_t height, int64_t width,
+                                    int64_t depth) const {
+  if (plan.usesWarpgroups)
+    return {height, width, depth, height / minSide};
+  // A warp takes up to 64x64 on tensor cores, and 32x64 otherwise.
+  int64_t perWarp = plan.usesTensorCores() ? 64 * 64 : 32 * 64;
+  int64_t fragments = height * width / (16 * 8);
+  return {
+      height, width, depth,
+      std::min(fragments, std::clamp<int64_t>(height * width / perWarp, 4, 8))};
+}
+
+void MatmulPlanner::chooseTile(ArrayRef<int64_t> forced) {
+  if (!forced.empty()) {
+    plan.usesWarpgroups &= forced[0] == 64 || forced[0] == 128;
+    plan.tile = makeTile(forced[0], forced[1],
+                         std::max(forced[2], minDepthBytes / bytes));
+    return;
+  }
+  int64_t minHeight =
+      plan.usesWarpgroups ? warpsPerWarpgroup * minSide : minSide;
+  double mostChunks =
+      limits.maySplit ? model.estimate(result.getDepth()) / minChunkDepth : 1;
+  double least = std::numeric_limits<double>::infinity();
+  for (int64_t height = 128; height >= minHeight; height /= 2) {
+    for (int64_t width = 256; width >= minSide; width /= 2) {
+      ProductTile tile = makeTile(height, width, chooseDepth(height, width));
+      double filling = double(chip.multiprocessors) / countBlocks(tile);
+      for (int64_t chunks :
+           {1L, std::max(int64_t(std::min(filling, mostChunks)), 1L)}) {
+        if (double cost = price(tile, chunks); cost < least) {
+          least = cost;
+          plan.tile = tile;
+          plan.chunks = chunks;
+        }
+      }
+    }
+  }
+}
+
+/// Loads into registers run one step ahead. With too few blocks for one to hide
+/// another's latency, that step must hold enough bytes to keep memory busy.
+void MatmulPlanner::deepenPrefetch() {
+  constexpr double bytesInFlight = 16 << 10;
+  constexpr double minSteps = 4;
+  ProductTile &tile = plan.tile;
+  double blocksAtOnce = std::ceil(countBlocks(tile) * double(plan.chunks) /
+                                  double(chip.multiprocessors));
+  double depth = model.estimate(result.getDepth()) / double(plan.chunks);
+  for (; tile.rows == minSide; tile.depth *= 2) {
+    double ahead = 4 * countPrefetchRegisters(plan.factors[Rhs],
+                                              tile.columns * tile.depth);
+    int64_t nextStageBytes = 2 * tile.rows * tile.depth * bytes;
+    if (ahead == 0 || !plan.factors[Lhs].getCopiedLoad() ||
+        2 * ahead * blocksAtOnce > 1.5 * bytesInFlight ||
+        2 * minSteps * double(tile.depth) > depth ||
+        3 * nextStageBytes + spareBytes > chip.getMaxSharedBytesPerBlock())
+      return;
+  }
+}
+
+void MatmulPlanner::split() {
+  Walk walk = plan.epilogue.trace->getWalk();
+  walk.phase = plan.phase = Phase::Partial;
+  walk.productChunks = plan.chunks;
+  plan.epilogue.trace = std::make_shared<Trace>(model, walk);
+  plan.minDepth = plan.chunks * minChunkDepth;
+}
+
+/// Reorders the factors where that spares `mma.sync` narrow loads or a trip
+/// through shared memory.
+void MatmulPlanner::chooseOrders() {
+  Plane &lhs = plan.factors[Lhs];
+  Plane &rhs = plan.factors[Rhs];
+  if (!result.isNarrow())
+    return;
+  int64_t run = minDepthBytes / bytes;
+  auto isDecoded = [&](const Plane &plane) {
+    return !plane.getCopiedLoad() && plane.trace->getInnerAxis().width == run;
+  };
+  if (!lhs.isTransposed && rhs.isTransposed &&
+      (isDecoded(lhs) || isDecoded(rhs)) && plan.tile.depth % (4 * run) == 0)
+    lhs.depthRun = rhs.depthRun = run;
+  lhs.pairsBytes = bytes == 1 && lhs.isTransposed && lhs.getCopiedLoad();
+  rhs.pairsBytes = bytes == 1 && !rhs.isTransposed && rhs.getCopiedLoad();
+}
+
+void MatmulPlanner::run(ArrayRef<int64_t> forced) {
+  // `wgmma` would cut f32 off to tf32, and not round it.
+  if (result.isNarrow())
+    tryWarpgroups();
+  chooseTile(forced);
+  if (forced.empty() && result.isNarrow())
+    deepenPrefetch();
+  // The loop of a warpgroup starts one product before it looks at the depth.
+  plan.minDepth = plan.usesWarpgroups ? 1 : 0;
+  if (plan.chunks > 1)
+    split();
+  setTiles();
+
+  int64_t stageBytes = plan.getStageBytes();
+  int64_t freeBytes = chip.getMaxSharedBytesPerBlock();
+  if (!plan.usesWarpgroups) {
+    chooseStages(stageBytes, freeBytes, 4);
+    return chooseOrders();
+  }
+  constexpr int64_t minStages = 3;
+  freeBytes -= spareBytes;
+  if (plan.phase == Phase::Whole)
+    freeBytes -= chooseTmaStores(freeBytes - minStages * stageBytes);
+  chooseStages(stageBytes, freeBytes, 6);
+}
+
+void fuse::planMatmul(ProductPlan &plan, const ScheduleOptions &options,
+                      ProductLimits limits) {
+  limits.maySplit &= plan.epilogue.trace->getSites().size() == 1;
+  MatmulPlanner(plan, options.chip, limits).run(options.productTile);
+}
