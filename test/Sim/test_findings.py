@@ -187,6 +187,14 @@ CHECKED = [
     ("missing wait: an accumulator is written", f"{READY} {WGMMA} <|{FINISH}> mov.b32 %r7, 0;"),
     (
         "missing wait: an accumulator is read",
+        f"{READY} {WGMMA} mov.b32 %r8, %r0; <|{FINISH}> st.global.b32 [%d1], %r8; {FINISH}",
+    ),
+    (
+        "missing wait: an accumulator is read",
+        f"{READY} {WGMMA} <@%p0|> mov.b32 %r8, %r0; {FINISH}",
+    ),
+    (
+        "missing wait: an accumulator is read",
         f"{READY} {WGMMA} {WGMMA} wgmma.wait_group.sync.aligned <1|0>; {USE}",
     ),
     (

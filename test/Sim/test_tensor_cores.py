@@ -8,7 +8,7 @@ import pytest
 
 from Sim.driver import Buffer
 from Sim.exact import DTYPES
-from Sim.ptx import copy_shared, kernel, load_registers, store_registers, swizzled, vector
+from Sim.ptx import copy_shared, kernel, lines, load_registers, store_registers, swizzled, vector
 
 SWIZZLE_MODES = {16: 0, 128: 1, 64: 2, 32: 3}
 
@@ -208,3 +208,22 @@ def test_wgmma_types(gpu, rng, types, n, a_from):
 )
 def test_wgmma_scales(gpu, rng, keeps, signs):
     check_wgmma(gpu, rng, "f32.f16.f16", 16, keeps=keeps, signs=signs)
+
+
+def test_a_move_from_an_accumulator_in_flight_gets_that_product(gpu):
+    def add_16(first):
+        return f"""wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16
+            {vector(first, 4)}, %d0, %d0, 1, 1, 1, 0, 0; wgmma.commit_group.sync.aligned;"""
+
+    body = f"""
+        cvt.u64.u32 %d0, %s; shr.u64 %d0, %d0, 4;
+        {copy_shared("ones", 128, load=True)} fence.proxy.async;
+        {lines(f"mov.b32 %r{i}, 0;" for i in range(4))}
+        {add_16(0)} mov.b32 %r4, %r0; mov.b32 %r5, %r0;
+        {add_16(0)} mov.b32 %r5, %r0; mov.b32 %r6, %r5;
+        wgmma.wait_group.sync.aligned 1; add.f32 %r7, %r4, 1.0;
+        {lines(f"mov.b32 %r{8 + i}, %r{i};" for i in range(4))} {add_16(8)}
+        wgmma.wait_group.sync.aligned 0; {store_registers(4, 5)}"""
+    arguments = np.ones(64, np.float16), Buffer((128, 5), "f4")
+    sums = gpu.run(kernel(body, "ones out"), *arguments, block=128, shared=128)
+    assert (sums == [16, 32, 32, 17, 48]).all()

@@ -76,8 +76,9 @@ void AsyncCopy::run(Warp &warp, LaneMask lanes) const {
 
   batch.to = target.locations;
   batch.from = source.locations;
-  for (unsigned lane : EachLane(whole))
+  forEachLane(whole, [&](unsigned lane) {
     __builtin_prefetch(source.locations[lane].data, 0, /*locality=*/2);
+  });
   if (warp.block.races)
     for (unsigned lane : EachLane(lanes))
       batch.tickets[lane] = recordCopy(target, source, lane, readSizes[lane]);

@@ -28,6 +28,7 @@ public:
       : count(registers.size()) {
     std::ranges::transform(registers, offsets.begin(), &Register::offset);
   }
+  bool operator==(const RegisterList &) const = default;
   size_t size() const { return count; }
   Register operator[](size_t index) const { return {offsets[index], 32}; }
 
@@ -64,29 +65,26 @@ private:
 } // namespace
 
 void Product::run(RegisterFile file) const {
-  const Fragment *a[4], *b[2];
-  for (size_t i = 0; i < left.size(); ++i)
-    a[i] = &readFragment(file, left[i]);
-  for (size_t i = 0; i < right.size(); ++i)
-    b[i] = &readFragment(file, right[i]);
-  LeftTile leftTile({{a, left.size()}, types.left});
-
+  // Places beyond a list's size name a valid row, so this loop needs no tests.
+  const Fragment *a[4], *b[4];
   const uint32_t *inputs[4];
   uint32_t *outputs[4];
-  for (size_t i = 0; i < results.size(); ++i) {
+  for (size_t i = 0; i < 4; ++i) {
+    a[i] = &readFragment(file, left[i]);
+    b[i] = &readFragment(file, right[i]);
     inputs[i] = file.row(addends[i]);
     outputs[i] = file.row(results[i]);
   }
   // A result must not overwrite another element's addend before it is read.
   std::array<Fragment, 4> copies;
-  for (size_t i = 0; i < results.size(); ++i)
-    if (inputs[i] != outputs[i])
+  if (addends != results)
+    for (size_t i = 0; i < results.size(); ++i)
       inputs[i] = (copies[i] = readFragment(file, addends[i])).data();
-  Accumulator sums{types.result,
-                   saturates,
-                   {inputs, results.size()},
-                   {outputs, results.size()}};
-  multiplyTiles({&leftTile, 1}, {{b, right.size()}, types.right}, {&sums, 1});
+  multiplyTile({{a, left.size()}, types.left}, {{b, right.size()}, types.right},
+               {types.result,
+                saturates,
+                {inputs, results.size()},
+                {outputs, results.size()}});
 }
 
 static void emitProduct(Decoder &d, MatrixShape shape, const auto &multiply) {

@@ -8,6 +8,7 @@
 namespace fuse::sim {
 
 static void emitCopy(Decoder &d, Register result, Register input) {
+  d.instruction.renames = result.bits == 32 && !d.instruction.results.empty();
   d.emitPure([=](RegisterFile file, LaneMask lanes) {
     if (result.isPredicate())
       return file.setPredicate(result, file.predicate(input), lanes);

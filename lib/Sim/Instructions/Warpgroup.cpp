@@ -7,10 +7,6 @@
 
 namespace fuse::sim {
 
-static Warpgroup &warpgroupOf(const Warp &warp) {
-  return warp.block.warpgroups[warp.index / Warpgroup::size];
-}
-
 static bool takeSign(Decoder &d) {
   int64_t scale = d.literal(-1, 1);
   if (scale == 0)
@@ -57,7 +53,7 @@ static void decodeProduct(Decoder &d) {
   d.emitTransfer([=](Warp &warp, LaneMask) {
     ++warp.block.counters.mmaInstructions;
     warp.block.counters.mmaFlops += flopsPerWarp;
-    warpgroupOf(warp).issue(warp, product);
+    warp.warpgroup().issue(warp, product);
   });
 }
 
@@ -71,13 +67,13 @@ static void decodeWgmma(Decoder &d) {
     return decodeProduct(d);
   case Fence:
     return d.emitEffect(
-        [](Warp &warp, LaneMask) { warpgroupOf(warp).fence(warp); });
+        [](Warp &warp, LaneMask) { warp.warpgroup().fence(warp); });
   case Commit:
     return d.emitEffect(
-        [](Warp &warp, LaneMask) { warpgroupOf(warp).commit(warp); });
+        [](Warp &warp, LaneMask) { warp.warpgroup().commit(warp); });
   case Wait:
     return d.emitEffect([keep = d.literal(0, INT32_MAX)](Warp &warp, LaneMask) {
-      warpgroupOf(warp).wait(warp, keep);
+      warp.warpgroup().wait(warp, keep);
     });
   }
 }

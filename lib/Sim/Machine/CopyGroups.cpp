@@ -45,8 +45,7 @@ void WarpCopies::perform(Warp &warp, Choose choose) {
   for (auto next = pending.begin(); next != pending.end();) {
     auto batch = next++;
     LaneMask lanes = batch->lanes & choose(*batch);
-    for (unsigned lane : EachLane(lanes))
-      performLane(*batch, lane);
+    forEachLane(lanes, [&](unsigned lane) { performLane(*batch, lane); });
     if (warp.block.races)
       for (unsigned lane : EachLane(lanes))
         finishFor(warp.block, warp.thread(lane), batch->tickets[lane]);

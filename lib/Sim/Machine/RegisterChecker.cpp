@@ -100,10 +100,11 @@ void RegisterChecker::run(const Instruction &instruction, LaneMask active) {
     runEffect(instruction, active);
 }
 
-void RegisterChecker::hold(std::span<const Register> accumulators) {
+void RegisterChecker::hold(std::span<const Register> accumulators,
+                           Party issuer) {
   for (Register reg : accumulators) {
     Hold &hold = holds[reg.offset];
-    hold = {hold.count + 1, warp.pc};
+    hold = {hold.count + 1, issuer.pc};
   }
 }
 

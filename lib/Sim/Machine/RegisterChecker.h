@@ -24,9 +24,8 @@ public:
   void run(const Instruction &instruction, LaneMask active);
   void requireDefined(Register reg, LaneMask lanes, std::string_view use) const;
 
-  /// Marks accumulators as in use by the running instruction until it
-  /// completes.
-  void hold(std::span<const Register> accumulators);
+  /// Marks accumulators as in use until the operation of \p issuer completes.
+  void hold(std::span<const Register> accumulators, Party issuer);
   void release(std::span<const Register> accumulators, Party issuer);
 
 private:

@@ -103,13 +103,17 @@ bool Warp::hasGathered(const Instruction &instruction, LaneMask lanes) {
   return !(needed & ~lanes);
 }
 
-inline void Warp::step(const Instruction &instruction) {
+[[gnu::always_inline]] inline void Warp::step(const Instruction &instruction) {
   LaneMask active = paths.current.lanes;
   LaneMask lanes = active & registers.predicate(instruction.guard);
   if (instruction.gather != Instruction::Gather::None && lanes &&
       !hasGathered(instruction, lanes))
-    retryLater(lanes);
-  else if (checker)
+    return retryLater(lanes);
+  if (instruction.renames && lanes == allLanes &&
+      warpgroup().deferMove(*this, instruction.results.front(),
+                            instruction.inputs.front()))
+    return;
+  if (checker)
     checker->run(instruction, active);
   else if (lanes)
     instruction.action->run(*this, registers, lanes);
@@ -188,6 +192,10 @@ void Warp::releaseSyncingLanes() {
     syncingLanes &= ~group;
     resume(group);
   }
+}
+
+Warpgroup &Warp::warpgroup() const {
+  return block.warpgroups[index / Warpgroup::size];
 }
 
 Party Warp::party(unsigned lane) const {

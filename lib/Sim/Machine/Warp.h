@@ -11,6 +11,7 @@ namespace fuse::sim {
 
 class Block;
 class RegisterChecker;
+class Warpgroup;
 
 /// A call that has not returned.
 struct Frame {
@@ -43,6 +44,8 @@ public:
   // For instructions, about the one that is running.
 
   unsigned thread(unsigned lane) const { return index * warpSize + lane; }
+  size_t rowCount() const { return rows.size(); }
+  Warpgroup &warpgroup() const;
   Party party(unsigned lane) const;
   [[noreturn]] void fault(CUresult code, unsigned lane,
                           std::string_view summary) const;

@@ -53,14 +53,31 @@ void Warpgroup::issue(Warp &warp, const WarpgroupProduct &product) {
     std::copy_n(warp.twins.row(product.leftRegisters[i]), warpSize,
                 issued.left[1][i].begin());
   }
+  member.lastUsers.resize(warp.rowCount());
+  for (Register reg : product.accumulators)
+    member.lastUser(reg) = member.completed + member.pending.size();
   if (!warp.checker)
     return;
   if (!member.hasFenced)
     warp.fault(CUDA_ERROR_LAUNCH_FAILED, 0,
                "missing fence: no wgmma.fence comes before this wgmma");
-  warp.checker->hold(product.accumulators);
+  warp.checker->hold(product.accumulators, issued.issuer);
   issued.ticket = warp.block.races->order.startAsync();
   recordReads(warp, issued);
+}
+
+bool Warpgroup::deferMove(Warp &warp, Register to, Register from) {
+  Member &member = memberOf(warp);
+  if (member.pending.empty() || member.lastUser(from) <= member.completed)
+    return false;
+  uint64_t last = std::max(member.lastUser(to), member.lastUser(from));
+  member.lastUser(to) = member.lastUser(from) = last;
+  Issued &issued = member.pending[last - member.completed - 1];
+  warp.block.noteIssue(warp.party(0), sizeof(issued.moves.front()));
+  issued.moves.push_back({to, from});
+  if (warp.checker)
+    warp.checker->hold(issued.moves.back(), issued.issuer);
+  return true;
 }
 
 void Warpgroup::recordReads(Warp &warp, const Issued &issued) const {
@@ -193,6 +210,19 @@ void Warpgroup::multiply(size_t index, bool onTwins) const {
   }
 }
 
+void Warpgroup::performMoves(size_t index) const {
+  for (const Member &member : members) {
+    Warp &warp = *member.warp;
+    for (const auto &move : member.pending[index].moves) {
+      for (RegisterFile file : {warp.registers, warp.twins})
+        file.setRow(move[0], file.row(move[1]), allLanes);
+      warp.block.noteCompletion(sizeof(move));
+      if (warp.checker)
+        warp.checker->release(move, member.pending[index].issuer);
+    }
+  }
+}
+
 void Warpgroup::complete(size_t count) {
   requireAgreement(count);
   RaceChecker *races = members.front().warp->block.races.get();
@@ -200,12 +230,14 @@ void Warpgroup::complete(size_t count) {
     multiply(index, /*onTwins=*/false);
     if (races)
       multiply(index, /*onTwins=*/true);
+    performMoves(index);
   }
   if (races)
     releaseOperands(races->order, count);
   for (Member &member : members) {
     member.pending.erase(member.pending.begin(),
                          member.pending.begin() + count);
+    member.completed += count;
     member.awaited = 0;
     member.warp->block.noteCompletion(count * sizeof(Issued));
     member.warp->resume(allLanes);

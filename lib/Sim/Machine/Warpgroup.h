@@ -40,6 +40,10 @@ public:
 
   void fence(const Warp &warp);
   void issue(Warp &warp, const WarpgroupProduct &product);
+  /// If \p from is in flight, puts \p to in flight as well, to get its value
+  /// in the same wait. ptxas gives the two one register, and Triton counts on
+  /// that at the end of a loop.
+  bool deferMove(Warp &warp, Register to, Register from);
   void commit(const Warp &warp);
   /// Completes all committed groups but the newest \p keep.
   void wait(Warp &warp, uint32_t keep);
@@ -55,6 +59,8 @@ private:
     /// A's registers when it was issued: the values, then the twins. Compilers
     /// reuse their names before the wait, and count on ptxas to rename them.
     std::array<std::array<Fragment, 4>, 2> left;
+    /// The moves that follow it, each a destination and a source.
+    std::vector<std::array<Register, 2>> moves;
   };
   struct Member {
     Warp *warp = nullptr;
@@ -63,12 +69,21 @@ private:
     bool hasFenced = false;
     /// While it waits, how many operations it waits for.
     size_t awaited = 0;
+    /// Operations count from 1, and `pending` starts after the completed ones.
+    uint64_t completed = 0;
+    /// For each row of registers, the last operation that involves it.
+    std::vector<uint64_t> lastUsers;
+
+    uint64_t &lastUser(Register reg) {
+      return lastUsers[reg.offset / warpSize];
+    }
   };
 
   Member &memberOf(const Warp &warp);
   void recordReads(Warp &warp, const Issued &issued) const;
   void requireAgreement(size_t count) const;
   void multiply(size_t index, bool onTwins) const;
+  void performMoves(size_t index) const;
   void complete(size_t count);
   void releaseOperands(ThreadOrder &order, size_t count);
 

@@ -18,33 +18,36 @@ using Floats32 = float __attribute__((vector_size(128)));
 using Halves32 = uint16_t __attribute__((vector_size(64)));
 using HalfFloats32 = _Float16 __attribute__((vector_size(64)));
 
-// A shuffle's indices must be constants, so these two take them from a pack.
-
-template <size_t... I>
-[[gnu::always_inline]] inline void
-transposeHalves(const Fragment &from, Fragment &to, std::index_sequence<I...>) {
-  Halves64 elements;
+/// Element i of \p to is element `Source(i)` of \p from. A shuffle's indices
+/// must be constants, so they come from a pack.
+template <typename Vector, size_t (*Source)(size_t), size_t... I>
+[[gnu::always_inline]] inline void permute(const Fragment &from, Fragment &to,
+                                           std::index_sequence<I...>) {
+  Vector elements;
   std::memcpy(&elements, &from, sizeof(from));
-  elements =
-      __builtin_shufflevector(elements, elements, (I % 8 * 8 + I / 8)...);
+  elements = __builtin_shufflevector(elements, elements, Source(I)...);
   std::memcpy(&to, &elements, sizeof(to));
 }
 
-/// Word 8q + i of the result comes from the lane that has depth q of the i-th
-/// column in the order 0, 2, 4, 6, 1, 3, 5, 7.
-template <size_t... I>
-[[gnu::always_inline]] inline void
-groupByDepth(const Fragment &from, Fragment &to, std::index_sequence<I...>) {
-  Words32 words;
-  std::memcpy(&words, &from, sizeof(from));
-  words = __builtin_shufflevector(words, words,
-                                  (4 * (I % 4 * 2 + I % 8 / 4) + I / 8)...);
-  std::memcpy(&to, &words, sizeof(to));
+static constexpr size_t transposedHalf(size_t i) { return i % 8 * 8 + i / 8; }
+
+/// Word 8q + i comes from the lane that has depth q of the i-th column in the
+/// order 0, 2, 4, 6, 1, 3, 5, 7.
+static constexpr size_t wordByDepth(size_t i) {
+  return 4 * (i % 4 * 2 + i % 8 / 4) + i / 8;
+}
+
+static constexpr size_t wordInOrder(size_t i) { return i; }
+
+/// The low halves of the words that \p Word picks, and then the high ones.
+template <size_t (*Word)(size_t)>
+static constexpr size_t halfOf(size_t i) {
+  return 2 * Word(i % warpSize) + i / warpSize;
 }
 
 FUSE_SIM_HOST_DISPATCH static void transpose(const Fragment &from,
                                              Fragment &to) {
-  transposeHalves(from, to, std::make_index_sequence<64>());
+  permute<Halves64, transposedHalf>(from, to, std::make_index_sequence<64>());
 }
 
 Fragment transposeFragment(const Fragment &fragment) {
@@ -62,25 +65,6 @@ static std::array<float, 256> tabulate(Type float8) {
 
 static const std::array<float, 256> e4m3Values = tabulate(e4m3),
                                     e5m2Values = tabulate(e5m2);
-
-/// The 16-bit types, which are nearly all of the work. The host has an
-/// instruction that widens f16.
-[[gnu::always_inline]] static inline void
-unpackHalves(const Fragment &fragment, bool isBFloat, Plane *planes) {
-  Words32 words;
-  std::memcpy(&words, &fragment, sizeof(words));
-#pragma unroll
-  for (unsigned place = 0; place < 2; ++place) {
-    Floats32 values;
-    if (isBFloat)
-      values = Floats32(place ? words & 0xffff0000 : words << 16);
-    else
-      values = __builtin_convertvector(
-          HalfFloats32(__builtin_convertvector(words >> 16 * place, Halves32)),
-          Floats32);
-    std::memcpy(&planes[place], &values, sizeof(values));
-  }
-}
 
 FUSE_SIM_HOST_DISPATCH static unsigned
 unpackOthers(const Fragment &__restrict words, Type element,
@@ -110,42 +94,39 @@ unpackOthers(const Fragment &__restrict words, Type element,
   return 32 >> std::countr_zero(bits);
 }
 
-/// Returns the number of planes that it wrote.
+/// Makes a plane of each place in the words that \p Word picks, and returns how
+/// many that is.
+template <size_t (*Word)(size_t)>
 [[gnu::always_inline]] static inline unsigned
-unpackRight(const Fragment &fragment, Type element, Plane *planes) {
-  Fragment words;
-  groupByDepth(fragment, words, std::make_index_sequence<warpSize>());
-  if (element.elementBits != 16)
-    return unpackOthers(words, element, planes);
-  unpackHalves(words, element.kind == Type::BFloat, planes);
-  return 2;
-}
-
-/// Widens 16-bit elements in the order in which they lie.
-[[gnu::always_inline]] static inline void
-unpackPairs(const Fragment &fragment, bool isBFloat, Plane *planes) {
-#pragma unroll
-  for (unsigned part = 0; part < 2; ++part) {
-    Halves32 halves;
-    std::memcpy(&halves, &fragment[part * warpSize / 2], sizeof(halves));
-    Floats32 values =
-        isBFloat ? Floats32(__builtin_convertvector(halves, Words32) << 16)
-                 : __builtin_convertvector(HalfFloats32(halves), Floats32);
-    std::memcpy(&planes[part], &values, sizeof(values));
+unpack(const Fragment &fragment, Type element, Plane *planes) {
+  Fragment sorted;
+  if (element.elementBits != 16) {
+    permute<Words32, Word>(fragment, sorted,
+                           std::make_index_sequence<warpSize>());
+    return unpackOthers(sorted, element, planes);
   }
+  permute<Halves64, halfOf<Word>>(fragment, sorted,
+                                  std::make_index_sequence<64>());
+#pragma unroll
+  for (unsigned place = 0; place < 2; ++place) {
+    Halves32 halves;
+    std::memcpy(&halves, &sorted[place * warpSize / 2], sizeof(halves));
+    Floats32 values =
+        element.kind == Type::BFloat
+            ? Floats32(__builtin_convertvector(halves, Words32) << 16)
+            : __builtin_convertvector(HalfFloats32(halves), Floats32);
+    std::memcpy(&planes[place], &values, sizeof(values));
+  }
+  return 2;
 }
 
 FUSE_SIM_HOST_DISPATCH static void unpackLeft(const MatrixOperand &operand,
                                               LeftTile &tile) {
   const auto &[fragments, element] = operand;
   unsigned planesEach = 32 >> std::countr_zero(element.bits());
-  for (size_t i = 0; i < fragments.size(); ++i) {
-    Plane *next = &tile.planes[i % 2][i / 2 * planesEach];
-    if (element.elementBits == 16)
-      unpackPairs(*fragments[i], element.kind == Type::BFloat, next);
-    else
-      unpackOthers(*fragments[i], element, next);
-  }
+  for (size_t i = 0; i < fragments.size(); ++i)
+    unpack<wordInOrder>(*fragments[i], element,
+                        &tile.planes[i % 2][i / 2 * planesEach]);
   tile.halfCount = std::min<size_t>(fragments.size(), 2);
   tile.planeCount = (fragments.size() + 1) / 2 * planesEach;
 }
@@ -162,34 +143,35 @@ void LeftTile::negate() {
 namespace {
 struct RightTile {
   unsigned planeCount;
-  /// The elements have 16 bits, and so have those of A.
-  bool hasPairs;
   /// Each is four depths of eight columns, the even columns first.
   alignas(64) Plane planes[maxPlanes];
 };
 } // namespace
 
-static constexpr unsigned rowCount = 8;
+/// A register as vectors of the host, each of which has two rows.
+using RowPairs = std::array<Floats8, 4>;
 
-/// Products are exact in f32, so whether the host fuses them makes no
-/// difference.
-template <unsigned Interleave>
+/// Adds the products at depth \p Q of one plane. They are exact in f32, so
+/// whether the host fuses them makes no difference.
+template <int Q>
 [[gnu::always_inline]] static inline void
-addProducts(const Plane *left, const RightTile &right, Floats8 *sums) {
+addProducts(const Plane &left, const Plane &right, RowPairs &even,
+            RowPairs &odd) {
 #pragma clang fp contract(fast)
-  for (size_t first = 0; first < right.planeCount; first += Interleave) {
+  Floats4 columns[2];
+  std::memcpy(&columns, &right[8 * Q], sizeof(columns));
+  Floats8 evens =
+      __builtin_shufflevector(columns[0], columns[0], 0, 1, 2, 3, 0, 1, 2, 3);
+  Floats8 odds =
+      __builtin_shufflevector(columns[1], columns[1], 0, 1, 2, 3, 0, 1, 2, 3);
 #pragma unroll
-    for (size_t step = 0; step < 4 * Interleave; ++step) {
-      size_t place = step / 4, q = step % 4;
-      Floats8 columns;
-      std::memcpy(&columns, &right.planes[first + place][8 * q],
-                  sizeof(columns));
-#pragma unroll
-      for (size_t row = 0; row < rowCount; ++row) {
-        size_t at = (4 * row + q) * Interleave + place;
-        sums[row] += left[first + at / warpSize][at % warpSize] * columns;
-      }
-    }
+  for (unsigned pair = 0; pair < even.size(); ++pair) {
+    Floats8 rows;
+    std::memcpy(&rows, &left[8 * pair], sizeof(rows));
+    rows = __builtin_shufflevector(rows, rows, Q, Q, Q, Q, Q + 4, Q + 4, Q + 4,
+                                   Q + 4);
+    even[pair] += rows * evens;
+    odd[pair] += rows * odds;
   }
 }
 
@@ -198,28 +180,18 @@ addProducts(const Plane *left, const RightTile &right, Floats8 *sums) {
 [[gnu::always_inline]] static inline void
 multiplyHalf(const Plane *left, const RightTile &right, const void *evenIn,
              const void *oddIn, void *evenOut, void *oddOut) {
-  constexpr unsigned rowBytes = sizeof(Floats4);
-  Floats8 sums[rowCount];
-#pragma unroll
-  for (unsigned row = 0; row < rowCount; ++row) {
-    Floats4 even, odd;
-    std::memcpy(&even, static_cast<const char *>(evenIn) + row * rowBytes,
-                rowBytes);
-    std::memcpy(&odd, static_cast<const char *>(oddIn) + row * rowBytes,
-                rowBytes);
-    sums[row] = __builtin_shufflevector(even, odd, 0, 1, 2, 3, 4, 5, 6, 7);
+  RowPairs even, odd;
+  std::memcpy(&even, evenIn, sizeof(even));
+  std::memcpy(&odd, oddIn, sizeof(odd));
+#pragma nounroll
+  for (size_t plane = 0; plane < right.planeCount; ++plane) {
+    addProducts<0>(left[plane], right.planes[plane], even, odd);
+    addProducts<1>(left[plane], right.planes[plane], even, odd);
+    addProducts<2>(left[plane], right.planes[plane], even, odd);
+    addProducts<3>(left[plane], right.planes[plane], even, odd);
   }
-  if (right.hasPairs)
-    addProducts<2>(left, right, sums);
-  else
-    addProducts<1>(left, right, sums);
-#pragma unroll
-  for (unsigned row = 0; row < rowCount; ++row) {
-    Floats4 even = __builtin_shufflevector(sums[row], sums[row], 0, 1, 2, 3);
-    Floats4 odd = __builtin_shufflevector(sums[row], sums[row], 4, 5, 6, 7);
-    std::memcpy(static_cast<char *>(evenOut) + row * rowBytes, &even, rowBytes);
-    std::memcpy(static_cast<char *>(oddOut) + row * rowBytes, &odd, rowBytes);
-  }
+  std::memcpy(evenOut, &even, sizeof(even));
+  std::memcpy(oddOut, &odd, sizeof(odd));
 }
 
 static constexpr Fragment zeros{};
@@ -285,10 +257,10 @@ unpackAndMultiply(std::span<const LeftTile> lefts, const MatrixOperand &operand,
                   const Accumulator *accumulators) {
   RightTile right;
   right.planeCount = 0;
-  right.hasPairs = operand.element.elementBits == 16;
   for (size_t i = 0; i < operand.fragments.size(); ++i)
-    right.planeCount += unpackRight(*operand.fragments[i], operand.element,
-                                    &right.planes[right.planeCount]);
+    right.planeCount +=
+        unpack<wordByDepth>(*operand.fragments[i], operand.element,
+                            &right.planes[right.planeCount]);
   for (size_t i = 0; i < lefts.size(); ++i)
     multiplyUnpacked(lefts[i], right, accumulators[i]);
 }
@@ -296,6 +268,45 @@ unpackAndMultiply(std::span<const LeftTile> lefts, const MatrixOperand &operand,
 void multiplyTiles(std::span<const LeftTile> lefts, const MatrixOperand &right,
                    std::span<const Accumulator> accumulators) {
   unpackAndMultiply(lefts, right, accumulators.data());
+}
+
+/// A depth of 16 in 16-bit elements, summed in f32, is nearly all of the work.
+/// With its counts known, the loops round the products go away.
+[[gnu::always_inline]] static inline void
+multiplyUsualTileOf(const MatrixOperand &left, const MatrixOperand &operand,
+                    Type element, const Accumulator &accumulator) {
+  RightTile right;
+  right.planeCount = 4;
+  alignas(64) Plane rows[2][4];
+#pragma unroll
+  for (unsigned i = 0; i < 2; ++i)
+    unpack<wordByDepth>(*operand.fragments[i], element, &right.planes[2 * i]);
+#pragma unroll
+  for (unsigned i = 0; i < 4; ++i)
+    unpack<wordInOrder>(*left.fragments[i], element, &rows[i % 2][i / 2 * 2]);
+#pragma nounroll
+  for (unsigned even = 0; even < 4; even += 2)
+    multiplyHalf(rows[even / 2], right, inputOf(accumulator, even),
+                 inputOf(accumulator, even + 1), accumulator.results[even],
+                 accumulator.results[even + 1]);
+}
+
+FUSE_SIM_HOST_DISPATCH static void
+multiplyUsualTile(const MatrixOperand &left, const MatrixOperand &right,
+                  const Accumulator &accumulator) {
+  if (left.element == f16)
+    multiplyUsualTileOf(left, right, f16, accumulator);
+  else
+    multiplyUsualTileOf(left, right, bf16, accumulator);
+}
+
+void multiplyTile(const MatrixOperand &left, const MatrixOperand &right,
+                  const Accumulator &accumulator) {
+  if (left.element.elementBits == 16 && left.fragments.size() == 4 &&
+      accumulator.type == f32)
+    return multiplyUsualTile(left, right, accumulator);
+  LeftTile tile(left);
+  unpackAndMultiply({&tile, 1}, right, &accumulator);
 }
 
 } // namespace fuse::sim

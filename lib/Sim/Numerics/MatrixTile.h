@@ -43,7 +43,6 @@ public:
 
   /// A half is eight rows, and has `planeCount` planes.
   unsigned halfCount, planeCount;
-  /// Those of 16-bit elements are interleaved in pairs, as in a register.
   alignas(64) Plane planes[2][maxPlanes];
 };
 
@@ -55,6 +54,10 @@ struct Accumulator {
   std::span<const uint32_t *const> inputs;
   std::span<uint32_t *const> results;
 };
+
+/// Adds the product of \p left and \p right to \p accumulator.
+void multiplyTile(const MatrixOperand &left, const MatrixOperand &right,
+                  const Accumulator &accumulator);
 
 /// Adds the product of each of \p lefts with \p right to its own accumulator.
 void multiplyTiles(std::span<const LeftTile> lefts, const MatrixOperand &right,

@@ -64,6 +64,8 @@ struct Instruction {
   bool fallsThrough = true;
   /// Whether it may name accumulators that a `wgmma` has in flight.
   bool chainsAccumulators = false;
+  /// A `mov` of one whole word, which ptxas takes as a second name for a value.
+  bool renames = false;
   Register members;
 
   std::vector<Register> results;
