@@ -46,7 +46,8 @@ def version(body, is_faulty):
 
 
 def run(body, check, grid=1, seed=0, **options):
-    with Gpu(check=check, budget=200_000, seed=seed) as gpu:
+    # On several host threads, the blocks' races would be the host's too, which TSan reports.
+    with Gpu(check=check, budget=200_000, seed=seed, threads=1) as gpu:
         x = Buffer.holding(np.zeros((64, 8), np.uint32))
         ptx = kernel(SETUP + body, "x x_map fresh out", **options)
         arguments = x, tensor_map(x, (16, 8)), Buffer(128, "u4"), np.zeros(128, np.uint32)
@@ -277,7 +278,7 @@ def test_race_names_both_parties_and_their_source_lines():
         @%p0 st.shared.b32 [smem+8], 1;
         .loc 1 14 8
         @%p1 ld.shared.b32 %r0, [smem+<8|12>];"""
-    prelude = r'.file 1 "my \"mod\303\250le\".mlir"'
+    prelude = r'.file 1 "my \"mod\303\250le\042.mlir"'
     text = finding(body, prelude=prelude)
     ptx = kernel(SETUP + body, "x x_map fresh out", prelude=prelude)
     for role, thread, opcode, place in [("write", 0, "st", "12:3"), ("read", 77, "ld", "14:8")]:

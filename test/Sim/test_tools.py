@@ -39,7 +39,7 @@ def test_finding_in_a_compiled_kernel_names_its_mlir_line(compile_mlir, chip):
     program = compile_mlir(SOURCE, "-g", chip=chip)
     assert_same(program.run(ROWS[:1]).result, ROWS[:1])
     with pytest.raises(ToolError, match="'last_row': conflicting global writes") as caught:
-        program.run(ROWS)
+        program.run(ROWS, env={"FUSE_SIM_THREADS": "1"})
     party = r"write: block \((\d), 0, 0\), .*, from .*program.mlir:(\d+:\d+)"
     assert sorted(re.findall(party, str(caught.value))) == [("0", "5:3"), ("1", "5:3")]
 

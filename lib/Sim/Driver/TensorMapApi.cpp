@@ -24,6 +24,11 @@ static void requireSimulated(bool holds, std::string_view feature) {
          " are not simulated");
 }
 
+/// A caller in C may pass any number, which C++ may not read as the enum.
+static unsigned numberOf(const auto &enumerator) {
+  return std::bit_cast<unsigned>(enumerator);
+}
+
 static Type elementOf(unsigned dataType) {
   constexpr Type types[] = {u8,  u16, u32, s32,  u64, s64,
                             f16, f32, f64, bf16, f32};
@@ -100,12 +105,13 @@ CUresult cuTensorMapEncodeTiled(
             ", but must be from 1 to 5");
     require(extents && (strides || rank == 1) && box && steps,
             "an array is null");
-    checkModes(interleave, swizzle, promotion, fill);
+    checkModes(numberOf(interleave), numberOf(swizzle), numberOf(promotion),
+               numberOf(fill));
 
     TensorMap map = TensorMap();
 
     map.address = reinterpret_cast<uint64_t>(address);
-    map.element = elementOf(dataType);
+    map.element = elementOf(numberOf(dataType));
     map.rank = rank;
     map.swizzleBytes = chunkBytes << swizzle;
     map.fillsWithNaN = fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;

@@ -7,6 +7,8 @@
 #include "Machine/RaceChecker.h"
 #include "Machine/WarpAccess.h"
 
+#include <algorithm>
+
 namespace fuse::sim {
 namespace {
 
@@ -97,14 +99,18 @@ static void runStore(const Transfer &store, Warp &warp, LaneMask lanes) {
   for (Register value : store.values)
     warp.requireDefined(value, access.globalLanes,
                         "a value stored to global memory");
+  constexpr size_t maxElements = 8;
   if (store.order.releases)
     races->noteFence(warp, lanes);
-  // Lanes may overwrite each other, and the checker must see what each stores.
   for (unsigned lane : EachLane(lanes)) {
     storeElements<T>(store, access, laneBit(lane), warp.twins, &Location::twin);
     storeElements<T>(store, access, laneBit(lane), warp.registers,
                      &Location::data);
-    access.recordWrite(lane);
+    std::array<T, maxElements> values;
+    std::ranges::transform(store.values, values.begin(), [&](Register source) {
+      return warp.registers.get<T>(source, lane);
+    });
+    access.recordWrite(lane, reinterpret_cast<const std::byte *>(&values));
     if (store.order.isStrong)
       races->passMessage(access.describe(lane), /*reads=*/false);
   }

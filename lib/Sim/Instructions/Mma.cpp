@@ -206,7 +206,7 @@ void MatrixMove::store(Warp &warp) const {
       Location source{reinterpret_cast<std::byte *>(&values[4 * row]),
                       reinterpret_cast<std::byte *>(&twins[4 * row])};
       access.locations[lane].copyFrom(source, chunkBytes);
-      access.recordWrite(lane);
+      access.recordWrite(lane, source.data);
     }
   }
 }

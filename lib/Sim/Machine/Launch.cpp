@@ -60,14 +60,14 @@ Counters Launch::run() const {
 }
 
 /// Compilers write quotes and backslashes in a file's name after a backslash,
-/// and bytes beyond ASCII as three octal digits.
+/// or as three octal digits like the bytes beyond ASCII.
 static std::string unescape(std::string_view quoted) {
   std::string name;
   for (size_t i = 0; i < quoted.size(); ++i) {
     std::string_view rest = quoted.substr(i + 1, 3);
     uint8_t byte = 0;
     std::from_chars(rest.begin(), rest.end(), byte, 8);
-    if (quoted[i] == '\\' && byte > 127) {
+    if (quoted[i] == '\\' && (byte > 127 || byte == '"')) {
       name += char(byte);
       i += rest.size();
       continue;

@@ -162,11 +162,11 @@ Access WarpAccess::describe(unsigned lane) const {
   return {kind, warp.party(lane), addresses[lane], size};
 }
 
-void WarpAccess::recordWrite(unsigned lane) const {
+void WarpAccess::recordWrite(unsigned lane, const std::byte *value) const {
   if (!warp.block.races)
     return;
   Access access = describe(lane);
-  access.value = locations[lane].data;
+  access.value = value;
   warp.block.races->record(access);
 }
 

@@ -35,8 +35,9 @@ public:
   Access describe(unsigned lane) const;
   /// Tells the race checker, if there is one, about all lanes of a read.
   void recordReads(bool isNonCoherent = false) const;
-  /// The same for one lane of a write, just after it has stored its bytes.
-  void recordWrite(unsigned lane) const;
+  /// The same for one lane's write of \p value. Memory itself may already hold
+  /// that of a block on another host thread.
+  void recordWrite(unsigned lane, const std::byte *value) const;
 
   Warp &warp;
   const LaneMask lanes;
