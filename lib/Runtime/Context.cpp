@@ -4,6 +4,7 @@
 
 #include "fuse-mlir/Runtime/Error.h"
 
+#include <cstdio>
 #include <span>
 
 using namespace fuse::runtime;
@@ -74,17 +75,16 @@ Context::Context() {
   driver.cuCtxGetDevice(&device);
   driver.cuDeviceGetName(name, sizeof name - 1, device);
   deviceName = name;
+  int major = 0, minor = 0;
+  driver.cuDeviceGetAttribute(
+      &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+  driver.cuDeviceGetAttribute(
+      &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+  capability = 10 * major + minor;
 }
 
 std::string Context::describeDevice() const {
-  const auto &query = Driver::get().cuDeviceGetAttribute;
-  int major = 0, minor = 0;
-  if (query.attempt(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                    device) ||
-      query.attempt(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                    device))
-    return deviceName;
-  return concat(deviceName, " (sm_", major, minor, ")");
+  return concat(deviceName, " (sm_", capability, ")");
 }
 
 void fuse::runtime::upload(CUdeviceptr device, const void *host, size_t bytes) {
@@ -120,6 +120,25 @@ CUdeviceptr Context::loadConstant(FuseConstant constant) {
   return constants[key] = copy;
 }
 
+std::string Context::advise(const FuseLibrary &library,
+                            const Error &error) const {
+  const auto *failure = dynamic_cast<const DriverError *>(&error);
+  if (!failure)
+    return "";
+  int wanted = 0;
+  char suffix = 0;
+  std::sscanf(library.chip, "sm_%d%c", &wanted, &suffix);
+  if (capability < 80)
+    return ": fuse needs sm_80 or newer";
+  if (suffix ? wanted != capability : wanted > capability)
+    return concat(": compile it again with --chip=sm_", capability);
+  if (failure->result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+    return "";
+  int version = Driver::get().getVersion();
+  return concat(": the driver is too old, since it supports only CUDA ",
+                version / 1000, ".", version % 1000 / 10);
+}
+
 void Context::load(const FuseLibrary &library) {
   if (std::shared_lock lock(mutex); libraries.contains(&library))
     return;
@@ -133,7 +152,7 @@ void Context::load(const FuseLibrary &library) {
       loadConstant(constant);
   } catch (const Error &error) {
     throw error.with(" while loading a library compiled for ", library.chip,
-                     " on ", describeDevice());
+                     " on ", describeDevice(), advise(library, error));
   }
   libraries.insert(&library);
 }

@@ -37,6 +37,9 @@ public:
 
   int getDeviceOrdinal() const { return device; }
   const std::string &getDeviceName() const { return deviceName; }
+  bool isSimulator() const { return deviceName.starts_with("fuse simulator"); }
+  /// Such as 90 for sm_90.
+  int getCapability() const { return capability; }
   /// Such as "NVIDIA H100 (sm_90)".
   std::string describeDevice() const;
 
@@ -50,6 +53,9 @@ public:
   void forgetModule(const void *image);
 
 private:
+  /// What to do about a failure to load `library`, if that is known.
+  std::string advise(const FuseLibrary &library, const Error &error) const;
+
   // These need the lock to be held exclusively.
   Module &loadModule(const void *image);
   CUdeviceptr loadConstant(FuseConstant constant);
@@ -58,6 +64,7 @@ private:
 
   CUdevice device = 0;
   std::string deviceName;
+  int capability = 0;
 
   std::shared_mutex mutex;
   std::unordered_set<const FuseLibrary *> libraries;

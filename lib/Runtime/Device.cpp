@@ -17,7 +17,7 @@ FuseStatus fuseGetDeviceInfo(FuseDeviceInfo *info) {
   return toStatus([&] {
     Context &context = Context::getCurrent();
     info->device = {kDLCUDA, context.getDeviceOrdinal()};
-    info->isSimulator = context.getDeviceName().starts_with("fuse simulator");
+    info->isSimulator = context.isSimulator();
     std::snprintf(info->name, sizeof info->name, "%s",
                   context.getDeviceName().c_str());
   });
@@ -47,9 +47,22 @@ FuseStatus fuseAllocate(void **data, int64_t bytes) {
   });
 }
 
+/// Calls `ordered`, or else `plain`: a virtual GPU may have no memory pools.
+static void preferringPools(auto ordered, auto plain) {
+  try {
+    ordered();
+  } catch (const DriverError &error) {
+    if (error.result != CUDA_ERROR_NOT_SUPPORTED)
+      throw;
+    plain();
+  }
+}
+
 FuseStatus fuseAllocateAsync(void **data, int64_t bytes, void *stream) {
   return allocate(data, bytes, [&](const Driver &driver, CUdeviceptr &address) {
-    driver.cuMemAllocAsync(&address, bytes, static_cast<CUstream>(stream));
+    auto *queue = static_cast<CUstream>(stream);
+    preferringPools([&] { driver.cuMemAllocAsync(&address, bytes, queue); },
+                    [&] { driver.cuMemAlloc(&address, bytes); });
   });
 }
 
@@ -62,9 +75,16 @@ FuseStatus fuseFree(void *data) {
 
 FuseStatus fuseFreeAsync(void *data, void *stream) {
   return toStatus([&] {
-    if (data)
-      getBoundDriver().cuMemFreeAsync(toDevicePointer(data),
-                                      static_cast<CUstream>(stream));
+    if (!data)
+      return;
+    const Driver &driver = getBoundDriver();
+    auto *queue = static_cast<CUstream>(stream);
+    preferringPools(
+        [&] { driver.cuMemFreeAsync(toDevicePointer(data), queue); },
+        [&] {
+          driver.cuStreamSynchronize(queue);
+          driver.cuMemFree(toDevicePointer(data));
+        });
   });
 }
 

@@ -2,9 +2,8 @@
 
 #include "Driver.h"
 
-#include "fuse-mlir/Runtime/Error.h"
-
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
@@ -29,7 +28,8 @@ void *DriverSymbol::getAddress() const {
 }
 
 void DriverSymbol::fail(CUresult result) const {
-  throw Error(FuseDriverError, name, " failed with ", driver.describe(result));
+  throw DriverError(result,
+                    concat(name, " failed with ", driver.describe(result)));
 }
 
 static void *openLibrary(const std::string &path) {
@@ -44,6 +44,8 @@ Driver::Driver(std::string path)
   CUdevice device;
   cuInit(0);
   cuDeviceGet(&device, 0);
+  if (cuDriverGetVersion)
+    cuDriverGetVersion(&version);
 }
 
 std::string Driver::describe(CUresult result) const {
@@ -72,6 +74,13 @@ static std::string getLibraryPath(const std::string &choice) {
   return choice;
 }
 
+/// Whether there is a driver that fails, rather than no driver or no device.
+static bool isBreakdown(const Error &error) {
+  const auto *failure = dynamic_cast<const DriverError *>(&error);
+  return failure && failure->result != CUDA_ERROR_NO_DEVICE &&
+         failure->result != CUDA_ERROR_STUB_LIBRARY;
+}
+
 const Driver *Driver::load(const std::string &choice) {
   if (choice != "auto")
     return new Driver(getLibraryPath(choice));
@@ -79,7 +88,11 @@ const Driver *Driver::load(const std::string &choice) {
     return load("cuda");
   } catch (const Error &noGpu) {
     try {
-      return load("sim");
+      const Driver *simulator = load("sim");
+      if (isBreakdown(noGpu))
+        std::fprintf(stderr, "fuse: warning: using the simulator, because %s\n",
+                     noGpu.what());
+      return simulator;
     } catch (const Error &noSimulator) {
       throw Error(FuseDriverError, "there is neither a GPU (", noGpu.what(),
                   ") nor the simulator (", noSimulator.what(), ")");

@@ -8,12 +8,22 @@
 #ifndef FUSE_MLIR_LIB_RUNTIME_DRIVER_H
 #define FUSE_MLIR_LIB_RUNTIME_DRIVER_H
 
+#include "fuse-mlir/Runtime/Error.h"
+
 #include <cuda.h>
 #include <string>
 
 namespace fuse::runtime {
 
 class Driver;
+
+/// A call to the driver failed.
+struct DriverError : Error {
+  DriverError(CUresult result, const std::string &message)
+      : Error(FuseDriverError, message), result(result) {}
+
+  CUresult result;
+};
 
 /// A function of the driver, which an old driver may lack.
 class DriverSymbol {
@@ -64,6 +74,8 @@ public:
 
   /// Such as "CUDA_ERROR_OUT_OF_MEMORY (out of memory)".
   std::string describe(CUresult result) const;
+  /// The newest CUDA that it supports, such as 12040 for 12.4.
+  int getVersion() const { return version; }
 
 private:
   friend class DriverSymbol;
@@ -72,6 +84,7 @@ private:
 
   std::string path;
   void *library;
+  int version = 0;
 
 public:
 // cuda.h renames many functions to their current version, so the name has to
@@ -84,6 +97,7 @@ public:
 
   // NOLINTBEGIN(readability-identifier-naming)
   FUSE_DRIVER_FUNCTION(cuInit);
+  FUSE_DRIVER_FUNCTION(cuDriverGetVersion);
   FUSE_DRIVER_FUNCTION(cuGetErrorName);
   FUSE_DRIVER_FUNCTION(cuGetErrorString);
   FUSE_DRIVER_FUNCTION(cuDeviceGet);

@@ -2,12 +2,12 @@
 
 #include "Module.h"
 
+#include "Container.h"
 #include "fuse-mlir/Runtime/Error.h"
 #include "fuse-mlir/Runtime/Signature.h"
 
 #include <algorithm>
 #include <climits>
-#include <cstring>
 #include <tuple>
 #include <vector>
 
@@ -63,32 +63,6 @@ void Kernel::launch(Extent grid, Extent block, int32_t sharedBytes,
 // Module
 //===----------------------------------------------------------------------===//
 
-namespace {
-/// The sections of a FuseModule.
-struct Container {
-  explicit Container(const char *image);
-
-  std::string_view cubin;
-  std::string_view ptx;
-  std::string_view kernelNames;
-};
-} // namespace
-
-Container::Container(const char *image) {
-  FuseModule head;
-  std::memcpy(&head, image, sizeof head);
-  if (head.abiVersion != FUSE_ABI_VERSION)
-    throw Error(FuseIncompatibleLibrary, "a module has ABI version ",
-                head.abiVersion, ", but this runtime has version ",
-                FUSE_ABI_VERSION, ": compile it again");
-  cubin = {image + head.cubin.offset, head.cubin.size};
-  ptx = {image + head.ptx.offset, head.ptx.size};
-  kernelNames = {image + head.kernels.offset, head.kernels.size};
-  if (!ptx.ends_with('\0') ||
-      (!kernelNames.empty() && !kernelNames.ends_with('\0')))
-    throw Error(FuseIncompatibleLibrary, "a module is damaged");
-}
-
 /// A cubin fits one family of chips. The driver can compile the PTX for later
 /// ones, and the simulator takes nothing else.
 static CUmodule load(const Container &container) {
@@ -105,22 +79,18 @@ static CUmodule load(const Container &container) {
 }
 
 Module::Module(const void *image) {
-  const char *bytes = static_cast<const char *>(image);
-  if (std::strncmp(bytes, FUSE_MODULE_MAGIC, sizeof FUSE_MODULE_MAGIC) != 0) {
+  std::optional<Container> container = Container::readAt(image);
+  if (!container) {
     Driver::get().cuModuleLoadData(&handle, image);
     return;
   }
 
-  Container container(bytes);
-  handle = load(container);
+  handle = load(*container);
   // The driver loads a kernel's code when it is first looked up, which may
   // allocate and synchronise. That must not happen during a run.
   try {
-    for (std::string_view names = container.kernelNames; !names.empty();) {
-      std::string_view name = names.substr(0, names.find('\0'));
+    for (std::string_view name : container->kernelNames)
       getKernel(name);
-      names.remove_prefix(name.size() + 1);
-    }
   } catch (const Error &) {
     std::ignore = Driver::get().cuModuleUnload.attempt(handle);
     throw;

@@ -34,6 +34,21 @@ static CUtensorMapSwizzle getSwizzle(int64_t bytes) {
   return bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B : CU_TENSOR_MAP_SWIZZLE_128B;
 }
 
+/// On Blackwell, drivers before CUDA 13.2 set a bit that is right only for
+/// buffers of 128 KiB or more. CUTLASS and Triton clear it too.
+static void mendSmallMap(CUtensorMap &map, const Dimensions &dims,
+                         int64_t rank) {
+  const Context &context = Context::getCurrent();
+  if (context.getCapability() < 100 || context.isSimulator() ||
+      Driver::get().getVersion() >= 13020)
+    return;
+  uint64_t spanBytes = dims.strideBytes[0];
+  for (int64_t dim = 0; dim < rank; ++dim)
+    spanBytes += (dims.sizes[dim] - 1) * dims.strideBytes[dim];
+  if (spanBytes < 128 << 10)
+    map.opaque[1] &= ~(uint64_t(1) << 21);
+}
+
 const void *fuseEncodeTensorMap(uint64_t address, int64_t elementBytes,
                                 int64_t boxRows, int64_t swizzleBytes,
                                 int64_t rank, ...) {
@@ -47,6 +62,13 @@ const void *fuseEncodeTensorMap(uint64_t address, int64_t elementBytes,
     isEmpty |= dims.sizes[dim] == 0;
   }
   va_end(rest);
+  // A dimension of one element may come with any stride.
+  dims.strideBytes[0] = elementBytes;
+  for (int64_t dim = 1; dim < rank; ++dim)
+    if (dims.sizes[dim] == 1) {
+      uint64_t bytes = dims.sizes[dim - 1] * dims.strideBytes[dim - 1];
+      dims.strideBytes[dim] = bytes + -bytes % FUSE_BUFFER_ALIGNMENT;
+    }
   dims.box[0] = swizzleBytes / elementBytes;
   dims.box[1] = boxRows;
 
@@ -68,6 +90,7 @@ const void *fuseEncodeTensorMap(uint64_t address, int64_t elementBytes,
         dims.box, dims.steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
         getSwizzle(swizzleBytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
         CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    mendSmallMap(map, dims, rank);
   });
   return &map;
 }

@@ -190,6 +190,14 @@ forEachLoad(Module &module,
           visit(*load, base);
 }
 
+/// ptxas ends the name in a `.file` at any quote, even one after a backslash.
+static void spellQuotesInOctal(std::string &ptx) {
+  for (size_t at = ptx.find('\\'); at != std::string::npos;
+       at = ptx.find('\\', at + 2))
+    if (ptx[at + 1] == '"')
+      ptx.replace(at + 1, 1, "042");
+}
+
 Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
                                           StringRef cudaHome) {
   llvm::TargetOptions options;
@@ -223,7 +231,11 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
       load.setMetadata(LLVMContext::MD_invariant_load,
                        MDNode::get(load.getContext(), {}));
   });
-  return emit(module, **machine, CodeGenFileType::AssemblyFile, errors);
+  Expected<std::string> ptx =
+      emit(module, **machine, CodeGenFileType::AssemblyFile, errors);
+  if (ptx)
+    spellQuotesInOctal(*ptx);
+  return ptx;
 }
 
 //===----------------------------------------------------------------------===//

@@ -33,6 +33,18 @@ static void readLog(StringRef log, Cubin &cubin) {
   }
 }
 
+/// An old ptxas does not know the chip's name, or the version of the PTX.
+static llvm::Error explainAge(llvm::Error failure, const Chip &chip) {
+  std::string text = llvm::toString(std::move(failure));
+  if (StringRef(text).contains("Unsupported .version") ||
+      StringRef(text).contains("is not defined for option 'gpu-name'"))
+    text += ("\nThis ptxas is too old for " + chip.name +
+             ". Name a newer CUDA Toolkit with the option cuda-home or with "
+             "CUDA_HOME")
+                .str();
+  return llvm::createStringError(text);
+}
+
 llvm::Expected<Cubin> fuse::assemblePtx(StringRef ptx, const Chip &chip,
                                         StringRef ptxas) {
   llvm::Expected<TemporaryDirectory> scratch = TemporaryDirectory::create();
@@ -49,7 +61,7 @@ llvm::Expected<Cubin> fuse::assemblePtx(StringRef ptx, const Chip &chip,
     command.push_back("--generate-line-info");
   llvm::Expected<std::string> log = runProgram(command, *scratch);
   if (!log)
-    return log.takeError();
+    return explainAge(log.takeError(), chip);
 
   auto file = llvm::MemoryBuffer::getFile(output);
   if (!file || !(*file)->getBuffer().starts_with(llvm::ELF::ElfMagic))

@@ -7,16 +7,21 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
+#include <cstdlib>
+
 using namespace mlir;
 using namespace mlir::fuse;
 namespace fs = llvm::sys::fs;
 
 llvm::Expected<TemporaryDirectory> TemporaryDirectory::create() {
-  SmallString<128> path;
-  if (std::error_code code = fs::createUniqueDirectory("fuse", path)) {
-    llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, path);
+  SmallString<128> parent;
+  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, parent);
+  // LLVM's createUniqueDirectory would also replace a '%' in the parent's name.
+  std::string path = (parent + "/fuse-XXXXXX").str();
+  if (!mkdtemp(path.data())) {
+    std::error_code code = llvm::errnoAsErrorCode();
     return llvm::createStringError("cannot create a temporary directory in '" +
-                                   path + "': " + code.message());
+                                   parent + "': " + code.message());
   }
   return TemporaryDirectory(path);
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import BUILD_DIR, EXAMPLES_DIR, Program, ToolError, assert_close, run_tool
+from support import BUILD_DIR, EXAMPLES_DIR, Program, ToolError, assert_close, hardships, run_tool
 from support.tools import cuda_home, llvm_prefix
 
 SOURCE = """\
@@ -48,10 +48,10 @@ def refuse(tmp_path):
     temporary.mkdir()
     (out / "model.so").write_text("the last good one")
 
-    def run(*arguments, output=out / "model.so", env=None) -> str:
+    def run(*arguments, output=out / "model.so", env=None, prepare=None) -> str:
         with pytest.raises(ToolError) as error:
             env = {"TMPDIR": str(temporary), **(env or {})}
-            run_tool("fuse-compile", *arguments, "-o", output, env=env)
+            run_tool("fuse-compile", *arguments, "-o", output, env=env, prepare=prepare)
         assert [path.read_text() for path in out.iterdir()] == ["the last good one"]
         assert not list(temporary.iterdir())
         return str(error.value)
@@ -166,7 +166,9 @@ def test_missing_toolkit(source, refuse, tmp_path):
 @pytest.mark.parametrize(
     ("script", "message"),
     [
-        ("echo 'ptxas fatal : Unsupported .version' >&2; exit 255", "Unsupported .version"),
+        ("echo 'ptxas fatal : Unsupported .version' >&2; exit 255", "too old for sm_80"),
+        ('exec "$REAL" --gpu-name sm_999 "$4"', "too old for sm_80"),
+        ("echo 'ptxas fatal : Memory allocation failure'; exit 255", "Memory allocation failure"),
         ("kill -KILL $$", "Killed"),
         ("exit 0", "wrote no cubin"),
     ],
@@ -189,6 +191,46 @@ def test_unusable_outputs(source, refuse, tmp_path):
     assert "would overwrite the input" in refuse(source, output=source)
     assert "cannot write" in refuse(source, f"--save-temps={source}/temps")
     assert "temporary directory" in refuse(source, env={"TMPDIR": str(tmp_path / "none")})
+
+
+@pytest.mark.parametrize("size", [0, 100, 3000, 9000])
+def test_a_disk_that_fills_up(source, refuse, size):
+    message = refuse(source, prepare=hardships.limit_files(size))
+    assert re.search("error: (cannot write|'.*' (failed|wrote no cubin))", message), message
+
+
+@pytest.mark.parametrize("folder", ["out", "tmp"])
+def test_a_read_only_folder(source, refuse, tmp_path, folder):
+    with hardships.read_only(tmp_path / folder) as prepare:
+        assert "Permission denied" in refuse(source, prepare=prepare)
+
+
+def test_every_path_may_have_spaces_and_quotes(tmp_path):
+    (odd := tmp_path / 'it\'s a "$HOME" `x`, %s').mkdir()
+    (odd / "cuda").symlink_to(cuda_home())
+    (odd / "in put.mlir").write_text(SOURCE)
+    flags = ["-g", f"--cuda-home={odd}/cuda", f"--save-temps={odd}/temps", "-o", odd / "a b.so"]
+    run_tool("fuse-compile", odd / "in put.mlir", *flags, env={"TMPDIR": str(odd)})
+    assert_close(Program(odd / "a b.so", "sm_80").run(ANGLES).result, np.sin(ANGLES))
+    assert len(list(odd.iterdir())) == 5
+
+
+def test_names_that_are_not_c_identifiers(compile_mlir):
+    names = ["a.b", "a-b", "a_b", "2 é", "int", "*/ x", "a\\22b\\0A"]
+    kernel, function = SOURCE.replace("@sine", '@"s.1 é"').split("func.func")
+    functions = ("func.func" + function.replace("@main", f'@"{name}"') for name in names)
+    program = compile_mlir(kernel + "".join(functions))
+    header = program.library.with_suffix(".h")
+    run_tool(llvm_prefix() / "bin" / "clang", "-fsyntax-only", "-Wall", "-Werror", "-xc", header)
+    assert len(set(re.findall(r"(\w+)_run\(", header.read_text()))) == len(names)
+    for name in ("a-b", "2 é", 'a"b\n'):
+        assert_close(program.run(ANGLES, entry=name).result, np.sin(ANGLES))
+
+
+@pytest.mark.parametrize(("built", "device"), [("sm_90a", "sm_80"), ("sm_90a", "sm_120")])
+def test_a_library_for_another_chip(compile_mlir, built, device):
+    with pytest.raises(ToolError, match=f"compiled for {built} on .*again with --chip={device}"):
+        compile_mlir(SOURCE, chip=built).run(ANGLES, env={"FUSE_SIM_CHIP": device})
 
 
 def test_an_unusable_output_is_refused_before_any_work(source, refuse, tmp_path):

@@ -24,6 +24,7 @@ struct Driver : testing::Test, ScaleCall {
     driver.clear();
     driver.acceptsCubins = true;
     driver.liveResources = 0;
+    driver.capability = 86;
   }
 
   FakeDriver &driver = FakeDriver::get();
@@ -61,6 +62,64 @@ TEST_F(Driver, AModuleThatCannotLoadNamesBothChips) {
   driver.failingCall = 0;
   EXPECT_THAT(describe(run()),
               HasSubstr("compiled for sm_80 on Fake GPU (sm_86)"));
+}
+
+TEST_F(Driver, AChipThatIsTooOldIsSaidToBe) {
+  driver.capability = 75;
+  driver.failingFunction = "cuModuleLoadData=218";
+  EXPECT_THAT(describe(run()), HasSubstr("(sm_75): fuse needs sm_80 or newer"));
+}
+
+TEST_F(Driver, ALibraryOrAModuleOfAnotherVersionIsRefused) {
+  FuseLibrary library = fuse_library;
+  ++library.abiVersion;
+  EXPECT_EQ(fuseInit(&library), FuseIncompatibleLibrary);
+  EXPECT_THAT(fuseLastError(), HasSubstr("the library has ABI version 2"));
+
+  static FuseModule head = {FUSE_MODULE_MAGIC, 2, {}, {}, {}};
+  const FuseModule *modules[] = {&head};
+  library = fuse_library;
+  library.modules = modules;
+  EXPECT_EQ(fuseInit(&library), FuseIncompatibleLibrary);
+  EXPECT_THAT(fuseLastError(), HasSubstr("a module has ABI version 2"));
+
+  head = {FUSE_MODULE_MAGIC, FUSE_ABI_VERSION, {}, {1 << 30, 1}, {}};
+  EXPECT_EQ(fuseInit(&library), FuseIncompatibleLibrary);
+  EXPECT_THAT(fuseLastError(), HasSubstr("a module is damaged"));
+  EXPECT_EQ(describe(run()), "ok");
+}
+
+TEST_F(Driver, ADeviceWithoutMemoryPoolsAllocatesAndWaits) {
+  void *data = nullptr;
+  driver.failingFunction = "Async=801";
+  ASSERT_EQ(fuseAllocateAsync(&data, 64, stream), FuseSuccess);
+  ASSERT_EQ(fuseFreeAsync(data, stream), FuseSuccess);
+  EXPECT_THAT(
+      driver.calls,
+      ElementsAre("cuMemAlloc", "cuStreamSynchronize stream 7", "cuMemFree"));
+}
+
+/// The second word of the map of a matrix of bytes.
+uint64_t encodeMap(int64_t rows, int64_t columns, int64_t stride) {
+  const void *map =
+      fuseEncodeTensorMap(256, 1, 8, 128, 2, rows, stride, columns, int64_t(1));
+  EXPECT_EQ(describe(fuseTakeStatus()), "ok");
+  return static_cast<const CUtensorMap *>(map)->opaque[1];
+}
+
+TEST_F(Driver, TheStrideOfASingleRowDoesNotReachTma) {
+  encodeMap(1, 100, 1);
+  EXPECT_THAT(driver.calls, ElementsAre("cuTensorMapEncodeTiled stride 112"));
+}
+
+TEST_F(Driver, OnlySmallMapsOnBlackwellAreMended) {
+  constexpr uint64_t untouched = UINT64_MAX;
+  driver.capability = 90;
+  EXPECT_EQ(encodeMap(1023, 128, 128), untouched);
+  driver.capability = 100;
+  FakeDriver::enterNewContext();
+  EXPECT_EQ(encodeMap(1023, 128, 128), untouched - (1 << 21));
+  EXPECT_EQ(encodeMap(1024, 128, 128), untouched);
 }
 
 TEST_F(Driver, EachContextLoadsOnce) {

@@ -3,12 +3,22 @@
 import io
 import json
 import os
+import re
 import subprocess
 
 import numpy as np
 import pytest
 
-from support import BUILD_DIR, DTYPES, Program, ToolError, assert_same, bfloat16, run_tool
+from support import (
+    BUILD_DIR,
+    DTYPES,
+    Program,
+    ToolError,
+    assert_same,
+    bfloat16,
+    hardships,
+    run_tool,
+)
 
 LIBRARY = BUILD_DIR / "test" / "Runtime" / "libFuseTestLibrary.so"
 FAKE_DRIVER = LIBRARY.with_name("libFuseFakeDriver.so")
@@ -33,11 +43,11 @@ def fuse_run(*flags, env=None):
     return run_tool("fuse-run", LIBRARY, "--device=sim", *flags, env=env).stdout
 
 
-def refusal(*flags):
+def refusal(*flags, env=None):
     """The message, having checked that no file was left behind."""
     before = sorted(os.listdir())
     with pytest.raises(ToolError) as caught:
-        fuse_run(*flags)
+        fuse_run(*flags, env=env)
     assert sorted(os.listdir()) == before
     return str(caught.value)
 
@@ -199,6 +209,60 @@ def test_wrong_command(flags, message):
 def test_wrong_library(library, message):
     with pytest.raises(ToolError, match=message):
         run_tool("fuse-run", library)
+
+
+def test_a_library_that_is_cut_short(folder):
+    for size in (100, 5000):
+        (folder / "cut.so").write_bytes(LIBRARY.read_bytes()[:size])
+        with pytest.raises(ToolError, match=r"cut\.so: error: .* the file is cut short"):
+            run_tool("fuse-run", "cut.so")
+
+
+@pytest.mark.parametrize(
+    "function",
+    """Init DriverGetVersion DeviceGet DeviceGetName DeviceGetAttribute DevicePrimaryCtxRetain
+    CtxGetCurrent CtxSetCurrent CtxGetDevice ModuleLoadData ModuleGetFunction FuncSetAttribute
+    MemAlloc MemcpyHtoD MemsetD8Async LaunchKernel MemcpyDtoHAsync StreamSynchronize
+    MemcpyDtoH""".split(),  # noqa: SIM905
+)
+def test_a_driver_that_fails_at_one_function(function):
+    env = {"FAKE_DRIVER_FAILURE": f"cu{function}=2"}
+    message = refusal(*SCALE, f"--device={FAKE_DRIVER}", env=env)
+    assert re.search(f"error: cu{function}(_v2)? failed with CUDA_ERROR_OUT_OF_MEMORY", message)
+
+
+def test_a_driver_that_is_too_old():
+    env = {"FAKE_DRIVER_FAILURE": "cuModuleLoadData=222"}
+    message = refusal(*SCALE, f"--device={FAKE_DRIVER}", env=env)
+    assert "the driver is too old, since it supports only CUDA 12.8" in message
+    assert "has no function cuInit: it is too old" in refusal(*SCALE, f"--device={LIBRARY}")
+
+
+@pytest.mark.parametrize(("code", "warns"), [(100, False), (803, True)], ids=["none", "mismatch"])
+def test_a_driver_with_no_usable_device(folder, code, warns):
+    (folder / "libcuda.so.1").symlink_to(FAKE_DRIVER)
+    env = {"LD_LIBRARY_PATH": str(folder), "FAKE_DRIVER_FAILURE": f"cuInit={code}"}
+    assert "cuInit failed with CUDA_ERROR_" in refusal(*SCALE, "--device=cuda", env=env)
+    done = run_tool("fuse-run", LIBRARY, *SCALE, "--device=auto", env=env)
+    assert done.stdout.startswith("ran @scale on sim")
+    assert ("warning: using the simulator, because cuInit failed" in done.stderr) == warns
+
+
+def test_a_full_disk_and_a_read_only_folder(folder):
+    np.save("y.npy", np.int8(7))
+    with pytest.raises(ToolError, match=r"y\.npy: error: cannot write the file: File too large"):
+        run_tool("fuse-run", LIBRARY, "--device=sim", *SCALE, prepare=hardships.limit_files(150))
+    with hardships.read_only(folder) as prepare, pytest.raises(ToolError, match="denied"):
+        run_tool("fuse-run", LIBRARY, "--device=sim", *SCALE, prepare=prepare)
+    assert np.load("y.npy") == 7 and not list(folder.glob(".*"))
+
+
+def test_paths_with_spaces_and_quotes(folder):
+    (odd := folder / 'it\'s a "$HOME" `x` %s').mkdir()
+    (odd / "my model.so").symlink_to(LIBRARY)
+    flags = [flag.replace("y.npy", f"{odd}/y y.npy") for flag in SCALE]
+    run_tool("fuse-run", odd / "my model.so", "--device=sim", *flags)
+    assert np.load(odd / "y y.npy")[0, 1] == 22
 
 
 def test_runs_without_llvm():

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -47,8 +47,16 @@ def run_tool(
     *arguments: str | Path,
     env: Mapping[str, str] | None = None,
     stdin: str = "",
+    prepare: Callable[[], None] | None = None,
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a program of the build, given its name, or any other, given its absolute path."""
+    """Runs a program of the build, given its name, or any other, given its absolute path.
+
+    `prepare` runs in the new process first.
+    """
+    inherited = dict(os.environ)
+    if not Path(tool).is_absolute():
+        # Ours link the sanitizer that Python preloads, and ptxas needs none.
+        inherited.pop("LD_PRELOAD", None)
     done = subprocess.run(
         [BUILD_DIR / "bin" / tool, *arguments],
         input=stdin,
@@ -56,7 +64,8 @@ def run_tool(
         text=True,
         errors="replace",
         timeout=_HANG_SECONDS,
-        env={**os.environ, "CUDA_HOME": str(cuda_home()), **(env or {})},
+        preexec_fn=prepare,
+        env={**inherited, "CUDA_HOME": str(cuda_home()), **(env or {})},
     )
     if done.returncode == 0:
         return done

@@ -8,14 +8,41 @@
 #include "fuse-mlir/Runtime/Signature.h"
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 #include <dlfcn.h>
+#include <elf.h>
 #include <filesystem>
+#include <fstream>
 #include <utility>
 
 using namespace fuse::runtime;
 
+/// The loader maps a file without a look at its length, and dies of SIGBUS
+/// where a copy was cut short.
+static void checkWhole(const std::string &path) {
+  std::ifstream file(path, std::ios::binary);
+  auto readAt = [&](uint64_t offset, auto &value) {
+    return bool(file.seekg(offset).read(reinterpret_cast<char *>(&value),
+                                        sizeof value));
+  };
+  Elf64_Ehdr head;
+  if (!readAt(0, head) || std::memcmp(head.e_ident, ELFMAG, SELFMAG) != 0 ||
+      head.e_ident[EI_CLASS] != ELFCLASS64)
+    return;
+  for (unsigned index = 0; index < head.e_phnum; ++index) {
+    Elf64_Phdr segment;
+    char last = 0;
+    if (!readAt(head.e_phoff + index * sizeof segment, segment) ||
+        (segment.p_filesz &&
+         !readAt(segment.p_offset + segment.p_filesz - 1, last)))
+      throw Error(FuseInvalidArgument,
+                  "cannot load the library: the file is cut short");
+  }
+}
+
 static const FuseLibrary *openLibrary(const std::string &path) {
+  checkWhole(path);
   // Without a slash, dlopen would search the system's directories.
   std::string absolute = std::filesystem::absolute(path);
   void *handle = dlopen(absolute.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -33,7 +33,8 @@ FUSE_EXPORT FuseStatus fuseGetDeviceInfo(FuseDeviceInfo *info);
 FUSE_EXPORT FuseStatus fuseAllocate(void **data, int64_t bytes);
 FUSE_EXPORT FuseStatus fuseFree(void *data);
 
-/// The same in the order of `stream`, a CUstream, without waiting for it.
+/// The same in the order of `stream`, a CUstream, without waiting for it. On a
+/// device that has no memory pools, they do wait.
 FUSE_EXPORT FuseStatus fuseAllocateAsync(void **data, int64_t bytes,
                                          void *stream);
 FUSE_EXPORT FuseStatus fuseFreeAsync(void *data, void *stream);

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <source_location>
 
 using test::FakeDriver;
 
@@ -13,6 +14,11 @@ static thread_local CUcontext currentContext;
 FakeDriver &FakeDriver::get() {
   static FakeDriver driver;
   return driver;
+}
+
+FakeDriver::FakeDriver() {
+  if (const char *plan = std::getenv("FAKE_DRIVER_FAILURE"))
+    failingFunction = plan;
 }
 
 CUcontext FakeDriver::enterNewContext() {
@@ -26,10 +32,29 @@ extern "C" void fakeKeepNoCalls() { FakeDriver::get().keepsCalls = false; }
 void FakeDriver::clear() {
   calls.clear();
   failingCall = -1;
+  failingFunction.clear();
+}
+
+using Caller = std::source_location;
+
+/// What `failingFunction` has the driver's function `caller` return.
+static CUresult getPlannedResult(Caller caller) {
+  const std::string &plan = FakeDriver::get().failingFunction;
+  size_t equals = plan.find('=');
+  if (equals == std::string::npos)
+    return CUDA_SUCCESS;
+  std::string_view name = caller.function_name();
+  name = name.substr(0, name.find_first_of("_("));
+  return name.ends_with(plan.substr(0, equals))
+             ? CUresult(std::stoi(plan.substr(equals + 1)))
+             : CUDA_SUCCESS;
 }
 
 /// Records a call, and performs `effect` unless it is the one to fail.
-static CUresult record(const std::string &call, int newResources, auto effect) {
+static CUresult record(const std::string &call, int newResources, auto effect,
+                       Caller caller = Caller::current()) {
+  if (CUresult result = getPlannedResult(caller))
+    return result;
   FakeDriver &driver = FakeDriver::get();
   std::scoped_lock lock(driver.mutex);
   driver.calls.push_back(call);
@@ -40,26 +65,33 @@ static CUresult record(const std::string &call, int newResources, auto effect) {
   return CUDA_SUCCESS;
 }
 
-static CUresult recordOn(CUstream stream, const char *call, auto effect) {
+static CUresult recordOn(CUstream stream, const char *call, auto effect,
+                         Caller caller = Caller::current()) {
   if (!FakeDriver::get().keepsCalls)
     return CUDA_SUCCESS;
   auto number = reinterpret_cast<uintptr_t>(stream);
-  return record(call + (" stream " + std::to_string(number)), 0, effect);
+  return record(call + (" stream " + std::to_string(number)), 0, effect,
+                caller);
 }
 
 template <typename T>
-static CUresult answer(T *result, std::type_identity_t<T> value) {
+static CUresult answer(T *result, std::type_identity_t<T> value,
+                       Caller caller = Caller::current()) {
   *result = value;
-  return CUDA_SUCCESS;
+  return getPlannedResult(caller);
 }
 
 static void *toHost(CUdeviceptr address) {
   return reinterpret_cast<void *>(address);
 }
 
-CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuInit(unsigned) { return getPlannedResult(Caller::current()); }
+
+CUresult cuDriverGetVersion(int *version) { return answer(version, 12080); }
 
 CUresult cuGetErrorName(CUresult error, const char **name) {
+  if (error == CUDA_ERROR_NO_DEVICE)
+    return answer(name, "CUDA_ERROR_NO_DEVICE");
   return answer(name, error == CUDA_ERROR_OUT_OF_MEMORY
                           ? "CUDA_ERROR_OUT_OF_MEMORY"
                           : "CUDA_ERROR_OTHER");
@@ -71,12 +103,14 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice) {
   std::strncpy(name, "Fake GPU", size);
-  return CUDA_SUCCESS;
+  return getPlannedResult(Caller::current());
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice) {
-  return answer(value,
-                which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8 : 6);
+  int capability = FakeDriver::get().capability;
+  return answer(value, which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
+                           ? capability / 10
+                           : capability % 10);
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) {
@@ -131,11 +165,15 @@ CUresult cuMemFree(CUdeviceptr address) {
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream stream) {
+  if (CUresult result = getPlannedResult(Caller::current()))
+    return result;
   *address = reinterpret_cast<CUdeviceptr>(std::malloc(bytes));
   return recordOn(stream, "cuMemAllocAsync", [] {});
 }
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  if (CUresult result = getPlannedResult(Caller::current()))
+    return result;
   std::free(toHost(address));
   return recordOn(stream, "cuMemFreeAsync", [] {});
 }
@@ -166,6 +204,16 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count,
                          CUstream stream) {
   return recordOn(stream, "cuMemsetD8Async",
                   [&] { std::memset(toHost(to), value, count); });
+}
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType,
+                                cuuint32_t, void *, const cuuint64_t *,
+                                const cuuint64_t *strides, const cuuint32_t *,
+                                const cuuint32_t *, CUtensorMapInterleave,
+                                CUtensorMapSwizzle, CUtensorMapL2promotion,
+                                CUtensorMapFloatOOBfill) {
+  return record("cuTensorMapEncodeTiled stride " + std::to_string(*strides), 0,
+                [&] { std::memset(map, 0xff, sizeof *map); });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {

@@ -16,6 +16,7 @@
 namespace test {
 
 struct FakeDriver {
+  FakeDriver();
   static FakeDriver &get();
 
   /// Gives this thread a context that nothing has been loaded into.
@@ -28,6 +29,11 @@ struct FakeDriver {
   std::vector<std::string> calls;
   /// The index in `calls` of the one that is to fail.
   size_t failingCall = -1;
+  /// Such as "cuInit=100": that function always returns that code. It starts as
+  /// the environment variable FAKE_DRIVER_FAILURE.
+  std::string failingFunction;
+  /// Of the device of contexts that are new to the runtime.
+  int capability = 86;
   bool acceptsCubins = true;
   bool keepsCalls = true;
   /// Modules and allocations that have not been released.
