@@ -10,6 +10,7 @@ function(add_fuse_unittest name)
                                            "${PROJECT_BINARY_DIR}/unittests")
 endfunction()
 
+add_subdirectory(Fuzz)
 add_subdirectory(Runtime)
 add_subdirectory(Sim)
 

@@ -24,5 +24,23 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   endif()
 endif()
 
+set(FUSE_SANITIZE "" CACHE STRING
+    "address, which brings UBSan and libFuzzer's counters, or thread")
+if(FUSE_SANITIZE)
+  set(sanitizers -fsanitize=${FUSE_SANITIZE})
+  if(FUSE_SANITIZE STREQUAL "address")
+    list(APPEND sanitizers -fsanitize=undefined -fno-sanitize-recover=all)
+    add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
+  endif()
+  add_compile_options(${sanitizers} -O1 -gline-tables-only)
+  # The loader would choose among a function's versions before a sanitizer has
+  # started.
+  add_compile_definitions(FUSE_SIM_NO_HOST_DISPATCH _GLIBCXX_ASSERTIONS)
+  # Python loads our libraries too, so the sanitizer must be a shared one.
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-runtime-dir
+                  OUTPUT_VARIABLE runtime_dir OUTPUT_STRIP_TRAILING_WHITESPACE)
+  add_link_options(${sanitizers} -shared-libsan "LINKER:-rpath,${runtime_dir}")
+endif()
+
 include_directories("${PROJECT_SOURCE_DIR}/include"
                     "${PROJECT_BINARY_DIR}/include")

@@ -13,6 +13,11 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fuse-m
 _SOURCE_FOLDERS = ("docs", "include", "lib", "python", "test", "tools")
 
 
+def cmake_variable(name: str) -> str:
+    lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
+    return next(line.partition("=")[2] for line in lines if line.startswith(f"{name}:"))
+
+
 def find_sources(*suffixes: str) -> list[Path]:
     paths = (path for folder in _SOURCE_FOLDERS for path in (ROOT / folder).rglob("*"))
     return sorted(path for path in paths if path.suffix in suffixes and path.is_file())

@@ -1,6 +1,7 @@
 """Run the GoogleTest programs, lit and pytest, and count their tests together."""
 
 import argparse
+import functools
 import subprocess
 import sys
 import tempfile
@@ -57,25 +58,28 @@ def run_lit(tally: Tally, folder: Path) -> None:
     tally.add("lit", subprocess.run(command).returncode, report)
 
 
-def run_pytest(tally: Tally, folder: Path) -> None:
+def run_pytest(tally: Tally, folder: Path, paths: list[str]) -> None:
     report = folder / "pytest.xml"
     command = [sys.executable, "-m", "pytest", "-q", f"-n{CORES}", f"--junit-xml={report}"]
-    tally.add("pytest", subprocess.run(command, cwd=ROOT).returncode, report)
+    tally.add("pytest", subprocess.run(command + paths, cwd=ROOT).returncode, report)
 
 
-RUNNERS = {"googletest": run_googletest, "lit": run_lit, "pytest": run_pytest}
+RUNNERS = ("googletest", "lit", "pytest")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/dev test", description=__doc__)
-    parser.add_argument("--only", choices=RUNNERS, help="use just this runner")
-    only = parser.parse_args().only
+    parser.add_argument("--only", choices=RUNNERS, action="append", help="use just this runner")
+    parser.add_argument("paths", nargs="*", help="what pytest runs (default: all)")
+    options = parser.parse_args()
+    runners = (run_googletest, run_lit, functools.partial(run_pytest, paths=options.paths))
 
     tally = Tally()
     with tempfile.TemporaryDirectory(prefix="fuse-test-") as folder:
-        for name in [only] if only else RUNNERS:
-            print(f"== {name}", flush=True)
-            RUNNERS[name](tally, Path(folder))
+        for name, run in zip(RUNNERS, runners, strict=True):
+            if name in (options.only or RUNNERS):
+                print(f"== {name}", flush=True)
+                run(tally, Path(folder))
     for failure in tally.failed:
         print(f"FAILED {failure}")
     print(f"{tally.passed} passed, {len(tally.failed)} failed")

@@ -1,7 +1,7 @@
 //===- PtxFuzzer.cpp - Loads arbitrary text as PTX, and runs it -----------===//
 //
 // Whatever the text, the simulator must run it or throw an Error, and an error
-// in the text must name its line. fuzz.py supplies the seeds.
+// in the text must name its line.
 //
 //===----------------------------------------------------------------------===//
 
