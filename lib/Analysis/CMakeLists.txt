@@ -2,6 +2,7 @@ add_subdirectory(Layouts)
 add_fuse_library(FuseWindowAnalysis WindowAlignment.cpp LINK FuseDialect)
 
 add_fuse_library(FuseKernelAnalysis
+  AccessChecks.cpp
   Contraction.cpp
   IndexExpr.cpp
   IndexIR.cpp
@@ -11,6 +12,7 @@ add_fuse_library(FuseKernelAnalysis
   TraceCost.cpp
   TraceIndices.cpp
   TraceReductions.cpp
+  TraceUpdates.cpp
   Tracer.cpp
   Walk.cpp
 

@@ -8,7 +8,9 @@
 
 #include "fuse-mlir/Analysis/KernelModel.h"
 
+#include "fuse-mlir/Analysis/AccessChecks.h"
 #include "fuse-mlir/Analysis/IndexIR.h"
+#include "fuse-mlir/Dialect/BufferReuse.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -34,7 +36,9 @@ FuseArg mlir::fuse::getUnderlyingArg(FuseArg arg) {
 // Building the model
 //===----------------------------------------------------------------------===//
 
-KernelModel::KernelModel(KernelOp kernel) : kernel(kernel) {
+KernelModel::KernelModel(KernelOp kernel, Memory memory)
+    : kernel(kernel), memory(std::move(memory)),
+      rowGroups(findRowGroups(kernel, this->memory.updates)) {
   for (auto [i, size] : llvm::enumerate(kernel.getSizes()))
     uniforms[size] = addSymbol({SizeSource::Kind::Size, unsigned(i)});
   for (auto [i, type] : llvm::enumerate(kernel.getScalarTypes()))
@@ -44,16 +48,18 @@ KernelModel::KernelModel(KernelOp kernel) : kernel(kernel) {
   for (Type type :
        llvm::concat<Type>(kernel.getInputTypes(), kernel.getOutputTypes()))
     addBuffer(cast<MemRefType>(type));
+  for (auto [input, output] : this->memory.updates) {
+    Buffer &updated = buffers[kernel.getInputs().size() + output];
+    for (auto [old, size] : llvm::zip(buffers[input].shape, updated.shape))
+      equations.equate(old, size);
+    updated.strides = buffers[input].strides;
+    updated.offset = buffers[input].offset;
+  }
 
   for (Operation &op : *kernel.getBody()) {
     TypeSwitch<Operation *>(&op)
-        .Case<BlockOp, ReduceOp, MatmulOp>([&](auto step) { addStep(step); })
-        .Case([&](BindShapeOp bind) {
-          for (auto [have, want] :
-               llvm::zip(getShape(bind.getBuffer()),
-                         getSizes(bind.getStaticSizes(), bind.getSizes())))
-            equations.equate(have, want);
-        })
+        .Case<BindShapeOp, BlockOp, ReduceOp, MatmulOp>(
+            [&](auto step) { addStep(step); })
         .Default([&](Operation *) {
           Value result = op.getResult(0);
           if (std::optional<int64_t> constant = getConstantIntValue(result);
@@ -65,7 +71,12 @@ KernelModel::KernelModel(KernelOp kernel) : kernel(kernel) {
         });
   }
   resolveAll();
+  for (unsigned buffer : llvm::seq<unsigned>(buffers.size()))
+    fastestDims.push_back(guessFastestDim(buffer));
+  checks = std::make_unique<AccessChecks>(*this);
 }
+
+KernelModel::~KernelModel() = default;
 
 IndexExpr KernelModel::addSymbol(SizeSource source) {
   bool mayBeNegative = source.kind == SizeSource::Kind::Scalar ||
@@ -82,7 +93,7 @@ void KernelModel::addBuffer(MemRefType type) {
                                         : algebra.constant(value);
   };
   auto [strides, offset] = type.getStridesAndOffset();
-  Buffer buffer{type.getElementType(),
+  Buffer buffer{getValueType(type.getElementType()),
                 {},
                 {},
                 valueOr(offset, SizeSource::Kind::Offset, 0)};
@@ -133,6 +144,17 @@ static void broadcastInto(IndexList &shape, ArrayRef<IndexExpr> other) {
        llvm::zip(llvm::reverse(shape), llvm::reverse(other)))
     if (size.is(1))
       size = from;
+}
+
+void KernelModel::addStep(BindShapeOp bind) {
+  for (auto [have, want] :
+       llvm::zip(getShape(bind.getBuffer()),
+                 getSizes(bind.getStaticSizes(), bind.getSizes()))) {
+    if (kernel.getInBounds())
+      equations.equate(have, want);
+    else
+      require(bind, have, want);
+  }
 }
 
 void KernelModel::addStep(BlockOp block) {
@@ -211,6 +233,40 @@ void KernelModel::resolveAll() {
     size = equations.resolve(size);
   for (IndexList &shape : llvm::make_second_range(extents))
     shape = equations.resolve(shape);
+
+  // Two compound sizes give no equation, but blocks that share rows must be
+  // seen to have equal extents.
+  if (rowGroups.empty())
+    return;
+  std::map<IndexExpr, IndexExpr> aliases;
+  auto follow = [&](IndexExpr size) {
+    while (aliases.contains(size))
+      size = aliases[size];
+    return size;
+  };
+  for (const Requirement &requirement : requirements) {
+    IndexExpr kept = follow(equations.resolve(requirement.lhs));
+    IndexExpr dropped = follow(equations.resolve(requirement.rhs));
+    if (dropped.getConstant())
+      std::swap(kept, dropped);
+    if (kept != dropped && !dropped.getConstant())
+      aliases[dropped] = kept;
+  }
+  for (IndexList &shape : llvm::make_second_range(extents))
+    llvm::transform(shape, shape.begin(), follow);
+}
+
+bool KernelModel::isStoredLocal(FuseArg arg) const {
+  auto output = dyn_cast<OutputAttr>(arg);
+  return output && output.getPosition() + memory.storedLocals >=
+                       getKernel().getOutputs().size();
+}
+
+const RowGroup *KernelModel::getRowGroup(BlockOp block) const {
+  for (const RowGroup &group : rowGroups)
+    if (group.blocks.contains(block))
+      return &group;
+  return nullptr;
 }
 
 //===----------------------------------------------------------------------===//
@@ -231,6 +287,10 @@ static std::optional<unsigned> getBufferPosition(KernelOp kernel,
   if (auto output = dyn_cast<OutputAttr>(arg))
     return kernel.getInputs().size() + output.getPosition();
   return std::nullopt;
+}
+
+const KernelModel::Buffer &KernelModel::getBuffer(FuseArg arg) const {
+  return buffers[*getBufferPosition(kernel, arg)];
 }
 
 IndexList KernelModel::getShape(Attribute source) {
@@ -374,7 +434,41 @@ DimOrder KernelModel::getOrder(Operation *step) {
     }
   }
   strides.resize(shape.size());
-  return orderByStrides(strides);
+  DimOrder order = orderByStrides(strides);
+  if (auto block = dyn_cast<BlockOp>(step); block && block.getAxis()) {
+    llvm::erase(order, *block.getAxis());
+    order.push_back(*block.getAxis());
+  }
+  return order;
+}
+
+unsigned KernelModel::guessFastestDim(unsigned position) {
+  const Buffer &buffer = buffers[position];
+  unsigned fastest = buffer.shape.size() - 1;
+  if (llvm::none_of(buffer.strides, [&](IndexExpr stride) {
+        const SizeSource *source = getSource(stride.getAtom());
+        return source && source->kind == SizeSource::Kind::Stride;
+      }))
+    return fastest;
+  for (auto [dim, size, stride] : llvm::enumerate(buffer.shape, buffer.strides))
+    if (stride.is(1) && !size.is(1))
+      return dim;
+  while (fastest > 0 && buffer.shape[fastest].is(1))
+    --fastest;
+
+  // An author's axis tells what the types do not.
+  kernel.walk([&](Operation *op) {
+    FuseArg arg = getAccessedArg(op);
+    if (!arg || op->getAttr("map") ||
+        getBufferPosition(kernel, arg) != position)
+      return;
+    auto block = op->getParentOfType<BlockOp>();
+    size_t missing = getExtents(block).size() - buffer.shape.size();
+    if (block.getAxis() >= missing &&
+        !buffer.shape[*block.getAxis() - missing].is(1))
+      fastest = *block.getAxis() - missing;
+  });
+  return fastest;
 }
 
 //===----------------------------------------------------------------------===//
@@ -400,11 +494,14 @@ double KernelModel::getNominalValue(const IndexAtom *symbol) const {
   const SizeSource *source = getSource(symbol);
   if (!source)
     return 0;
-  // With nothing else to go by, dynamic strides are guessed to be row-major.
-  if (source->kind == SizeSource::Kind::Stride)
-    return std::pow(nominalSize,
-                    buffers[source->position].shape.size() - 1 - source->dim);
-  return nominalSize / source->factor;
+  if (source->kind != SizeSource::Kind::Stride)
+    return nominalSize / source->factor;
+  // Dynamic strides are guessed to be row-major, but for the fastest dimension.
+  unsigned fastest = fastestDims[source->position];
+  size_t later = buffers[source->position].shape.size() - 1 - source->dim;
+  return source->dim == fastest
+             ? 1
+             : std::pow(nominalSize, later + (source->dim > fastest));
 }
 
 double KernelModel::estimate(IndexExpr expr) const {

@@ -24,6 +24,15 @@ const TraceAxis *TraceNode::getReducedAxis() const {
   return fold ? fold->axis : nullptr;
 }
 
+bool TraceNode::dependsOn(const TraceNode &source) const {
+  SetVector<const TraceNode *> seen;
+  seen.insert(this);
+  for (size_t i = 0; i < seen.size(); ++i)
+    if (seen[i]->id > source.id)
+      seen.insert_range(seen[i]->operands);
+  return seen.contains(&source);
+}
+
 TypedAttr TraceNode::getConstant() const {
   return is<arith::ConstantOp>()
              ? as<traced::Apply>()->attributes.getAs<TypedAttr>("value")

@@ -43,6 +43,7 @@ const TraceAxis &Tracer::enterAxis(Operation *step, ArrayRef<unsigned> dims,
       trace.getAxis(isTiled ? TraceAxis::Role::Tile : TraceAxis::Role::Serial,
                     depth, getExtent(step, dims));
   place(point, step, dims, axis.position);
+  trace.reducedAxes.emplace_back(step, &axis);
   return axis;
 }
 
@@ -267,13 +268,25 @@ TraceNode *Tracer::getMatmulOperand(Attribute operand, const IndexList &point,
       real, {trace.apply<arith::SIToFPOp>(real, value), scale});
 }
 
+TraceNode *Tracer::widen(Attribute operand, TraceNode *element, Type type) {
+  auto input = dyn_cast<InputAttr>(operand);
+  Type stored =
+      input ? getElementTypeOrSelf(
+                  model.getKernel().getInputTypes()[input.getPosition()])
+            : element->getType();
+  return stored.isUnsignedInteger() &&
+                 stored.getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth()
+             ? trace.apply<arith::ExtUIOp>(type, element)
+             : trace.convert(element, type);
+}
+
 TraceNode *Tracer::traceMatmul(MatmulOp matmul, IndexList point,
                                TraceNode *condition) {
   Type type = matmul.getElementType();
   TraceNode *init =
       matmul.getAcc()
-          ? trace.convert(
-                getBroadcastElement(*matmul.getAcc(), point, condition), type)
+          ? widen(*matmul.getAcc(),
+                  getBroadcastElement(*matmul.getAcc(), point, condition), type)
           : trace.constant(Builder(type.getContext()).getZeroAttr(type));
   unsigned kDim = point.size();
   if (getExtent(matmul, kDim).is(0))
@@ -299,7 +312,7 @@ TraceNode *Tracer::traceTerm(Operation *step, const IndexList &point,
     IndexList at(ArrayRef(point).drop_back(3));
     at.append({row, column});
     return trace.convert(
-        trace.convert(getMatmulOperand(operand, at, condition), type), wide);
+        widen(operand, getMatmulOperand(operand, at, condition), type), wide);
   };
   Nodes factors = {getOperand(matmul.getLhs(), point.end()[-3], point.back()),
                    getOperand(matmul.getRhs(), point.back(), point.end()[-2])};

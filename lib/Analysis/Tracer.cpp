@@ -7,6 +7,7 @@
 
 #include "Tracer.h"
 
+#include "fuse-mlir/Analysis/AccessChecks.h"
 #include "fuse-mlir/Analysis/IndexIR.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/IR/Matchers.h"
@@ -25,6 +26,8 @@ Trace::Trace(KernelModel &model, const Walk &walk)
   for (auto [size, factor] : walk.multiples)
     assumptions.equate(algebra.atom(size),
                        model.getQuotient(size, factor) * factor);
+  for (const IndexAtom *stride : walk.unitStrides)
+    assumptions.equate(algebra.atom(stride), algebra.constant(1));
   // Tags that no axis uses.
   chunk = algebra.coordinate(
       ~0U,
@@ -39,6 +42,7 @@ Trace::Trace(KernelModel &model, const Walk &walk)
   getAxis(TraceAxis::Role::Outer, 0, assume(walk.outerExtent));
   Tracer(*this).traceRoots();
   findLiveNodes();
+  orderUpdates();
 }
 
 //===----------------------------------------------------------------------===//
@@ -112,16 +116,19 @@ void Tracer::traceRoot(const Root &root, const IndexList &point) {
     isWriter = trace.compare(arith::CmpIPredicate::eq, trace.lower(trace.chunk),
                              trace.lower(algebra.constant(0)));
 
-  Frame &frame = traceBlock(block, point, nullptr);
+  // The other chunks must not load what that one overwrites.
+  Frame &frame =
+      traceBlock(block, point, model.getRowGroup(block) ? isWriter : nullptr);
   for (WriteOp write : block.getOps<WriteOp>()) {
     if (!isa<OutputAttr>(write.getDest()))
       continue;
     trace.loc = write.getLoc();
     IndexList coordinates = getCoordinates(write.getDest(), write.getMap(),
                                            write.getSymbols(), frame);
-    TraceNode *condition = write.getSymbols().empty()
-                               ? isWriter
-                               : trace.both(isWriter, frame.asserted);
+    TraceNode *condition = checkBounds(
+        write, coordinates,
+        waitsForAssertions(write) ? trace.both(isWriter, frame.asserted)
+                                  : isWriter);
     trace.effects.push_back(access(write.getDest(), coordinates, condition,
                                    getNode(write.getValue(), frame)));
   }
@@ -131,13 +138,24 @@ void Tracer::traceRoot(const Root &root, const IndexList &point) {
 // Scalar code
 //===----------------------------------------------------------------------===//
 
+void Tracer::checkAxis(BlockOp block, const IndexList &point) {
+  if (!block.getAxis())
+    return;
+  for (const TraceAxis &axis : trace.getAxes()) {
+    auto moves = [&](IndexExpr at) { return at.dependsOn(axis.lane); };
+    if (llvm::any_of(point, moves) && !moves(point[*block.getAxis()]))
+      trace.followsAxes = false;
+  }
+}
+
 Tracer::Frame &Tracer::traceBlock(BlockOp block, const IndexList &point,
                                   TraceNode *condition) {
   auto [entry, isNew] = frames.try_emplace({block, point, condition});
   Frame &frame = entry->second;
   if (isNew) {
     frame.point = point;
-    frame.condition = condition;
+    frame.entered = frame.condition = condition;
+    checkAxis(block, point);
     traceBody(*block.getBody(), frame);
   }
   return frame;
@@ -243,8 +261,8 @@ TraceNode *Tracer::traceGuarded(Operation *op, Frame &frame) {
   TraceNode *node = trace.add(
       traced::Guarded{op, used}, op->getResultTypes(), operands,
       trace.getMask(variables, trace.both(frame.condition, frame.asserted)));
-  if (asserts && !llvm::is_contained(trace.effects, node))
-    trace.effects.push_back(node);
+  if (asserts)
+    addEffect(node);
   if (isa<cf::AssertOp>(op)) {
     TraceNode *holds = operands[0];
     if (frame.condition)
@@ -334,14 +352,46 @@ void Tracer::traceRead(ReadOp read, Frame &frame) {
     return;
   }
 
-  // Only a read that does arithmetic on coordinates can need an assertion to
-  // keep it in bounds. The others stay free to be shared and to start early.
-  std::optional<AffineMap> map = read.getMap();
-  TraceNode *condition = frame.condition;
-  if (map && !map->isProjectedPermutation(/*allowZeroInResults=*/true))
+  // A local exists at all points of a block that reads it without a map. Under
+  // a branch's mask, a row's reduction would run again for each element.
+  TraceNode *condition = !read.getMap() && model.getWriter(source)
+                             ? frame.entered
+                             : frame.condition;
+  if (waitsForAssertions(read))
     condition = trace.both(condition, frame.asserted);
-  frame.nodes[read] = getElement(
-      source, getCoordinates(source, map, read.getSymbols(), frame), condition);
+  IndexList coordinates =
+      getCoordinates(source, read.getMap(), read.getSymbols(), frame);
+  frame.nodes[read] = getElement(source, coordinates,
+                                 checkBounds(read, coordinates, condition));
+}
+
+TraceNode *Tracer::checkBounds(Operation *access, const IndexList &coordinates,
+                               TraceNode *condition) {
+  const DeviceCheck *check = model.getChecks().getDeviceCheck(access);
+  if (!check)
+    return condition;
+  IndexList shape = model.getShape(getAccessedArg(access));
+  TraceNode *inside = nullptr;
+  for (unsigned dim : check->dims) {
+    IndexExpr coordinate = trace.assume(coordinates[dim]);
+    IntegerType type = trace.hasData(coordinate)
+                           ? IntegerType::get(access->getContext(), 64)
+                           : trace.getIndexType();
+    inside = trace.both(
+        inside,
+        trace.compare(
+            arith::CmpIPredicate::ult, trace.lower(coordinate, type),
+            trace.convert(trace.lower(trace.assume(shape[dim])), type)));
+  }
+  cf::AssertOp assertion = check->assertion;
+  addEffect(trace.add(traced::Guarded{assertion, {assertion.getArg()}}, {},
+                      inside, trace.getMask(inside->variables, condition)));
+  return trace.both(condition, inside);
+}
+
+void Tracer::addEffect(TraceNode *effect) {
+  if (!llvm::is_contained(trace.effects, effect))
+    trace.effects.push_back(effect);
 }
 
 TraceNode *Tracer::getBroadcastElement(FuseArg arg, const IndexList &point,

@@ -22,7 +22,9 @@ private:
   /// One evaluation of a block's body, or of a combiner.
   struct Frame {
     IndexList point;
-    /// Where the current op runs, and where every assertion so far has held.
+    /// Where the body runs, where the current op does, and where every
+    /// assertion so far has held.
+    TraceNode *entered = nullptr;
     TraceNode *condition = nullptr;
     TraceNode *asserted = nullptr;
     DenseMap<Value, TraceNode *> nodes;
@@ -37,10 +39,17 @@ private:
   void traceRoot(const Root &root, const IndexList &point);
   Frame &traceBlock(BlockOp block, const IndexList &point,
                     TraceNode *condition);
+  /// Notes if vectors would cross the block's `axis` at `point`.
+  void checkAxis(BlockOp block, const IndexList &point);
   void traceBody(Block &body, Frame &frame);
   void traceOp(Operation *op, Frame &frame);
   void traceIf(scf::IfOp branch, Frame &frame);
   void traceRead(ReadOp read, Frame &frame);
+  /// Asserts that a read or write is in bounds, if only the device can tell,
+  /// and narrows `condition` to where it is.
+  TraceNode *checkBounds(Operation *access, const IndexList &coordinates,
+                         TraceNode *condition);
+  void addEffect(TraceNode *effect);
   TraceNode *traceGuarded(Operation *op, Frame &frame);
   TraceNode *traceComparison(arith::CmpIOp compare, Frame &frame);
   TraceNode *getNode(Value value, Frame &frame);
@@ -73,6 +82,8 @@ private:
   void traceFactor(const Factor &factor);
   TraceNode *getMatmulOperand(Attribute operand, const IndexList &point,
                               TraceNode *condition);
+  /// Converts an element of a matmul's operand, by the sign of its buffer.
+  TraceNode *widen(Attribute operand, TraceNode *element, Type type);
   const TraceAxis &enterAxis(Operation *step, ArrayRef<unsigned> dims,
                              IndexList &point, TraceNode *condition,
                              bool isAssociative);

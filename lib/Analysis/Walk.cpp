@@ -8,6 +8,7 @@
 #include "fuse-mlir/Analysis/Walk.h"
 
 #include "fuse-mlir/Analysis/TraceCost.h"
+#include "fuse-mlir/Dialect/BufferReuse.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 using namespace mlir;
@@ -27,11 +28,14 @@ public:
   /// The ways to give `block` this outer extent, the likeliest first.
   SmallVector<Root> getSplits(BlockOp block, IndexExpr outerExtent);
   Walk makeWalk(ArrayRef<BlockOp> blocks, IndexExpr outerExtent, Sweep sweep);
+  /// The dimensions that cannot be inner, or nothing if `block` has no part in
+  /// a reduction.
+  std::optional<DimSet> getOuterDims(BlockOp block);
+
+private:
   /// Along which dimensions `block` reads different results of reductions, or
   /// nothing if it reads none.
   std::optional<DimSet> getReducedReads(BlockOp block);
-
-private:
   std::optional<DimSet> getReducedReads(BlockOp block, ReadOp read);
 
   KernelModel &model;
@@ -74,8 +78,25 @@ std::optional<DimSet> Partitioner::getReducedReads(BlockOp block) {
   return reducedReads[block] = dims;
 }
 
+std::optional<DimSet> Partitioner::getOuterDims(BlockOp block) {
+  const RowGroup *group = model.getRowGroup(block);
+  if (!group)
+    return getReducedReads(block);
+  std::optional<DimSet> outer;
+  if (!group->dims.empty()) {
+    outer = ~DimSet(0);
+    for (int64_t dim : group->dims)
+      *outer &= ~(1U << dim);
+    return outer;
+  }
+  for (BlockOp member : group->blocks)
+    if (std::optional<DimSet> more = getReducedReads(member))
+      outer = outer.value_or(0) | *more;
+  return outer;
+}
+
 IndexExpr Partitioner::getPreferredExtent(BlockOp block) {
-  DimSet outer = getReducedReads(block).value_or(~DimSet(0));
+  DimSet outer = getOuterDims(block).value_or(~DimSet(0));
   IndexExpr product = model.getAlgebra().constant(1);
   for (auto [dim, extent] : llvm::enumerate(model.getExtents(block)))
     if (outer >> dim & 1)
@@ -84,12 +105,22 @@ IndexExpr Partitioner::getPreferredExtent(BlockOp block) {
 }
 
 SmallVector<Root> Partitioner::getSplits(BlockOp block, IndexExpr outerExtent) {
-  constexpr size_t enough = 8;
   const IndexList &extents = model.getExtents(block);
-  DimSet required = getReducedReads(block).value_or(0);
-  DimOrder order = model.getOrder(block);
+  DimSet required = getOuterDims(block).value_or(0);
+  // The blocks of a group must put each row in the same place.
+  const RowGroup *group = model.getRowGroup(block);
+  size_t enough = group ? 1 : 8;
+  DimOrder order = model.getOrder(group ? group->blocks.front() : block);
   SmallVector<Root> splits;
   Root root{block, {}, {}};
+  if (group && !group->dims.empty()) {
+    for (unsigned dim : order)
+      ((required >> dim & 1) || extents[dim].is(1) ? root.outer : root.inner)
+          .push_back(dim);
+    if (getPreferredExtent(block) == outerExtent)
+      splits.push_back(root);
+    return splits;
+  }
 
   auto place = [&](auto &self, ArrayRef<unsigned> dims, IndexExpr product) {
     if (splits.size() == enough ||
@@ -174,6 +205,23 @@ static SmallVector<BlockOp> findRoots(KernelOp kernel) {
   });
 }
 
+/// Takes out of `blocks` the ones that store a local, and gives each a walk.
+static SmallVector<Walk, 1> takeStoredLocals(KernelModel &model,
+                                             SmallVector<BlockOp> &blocks) {
+  Partitioner partitioner(model);
+  SmallVector<Walk, 1> walks;
+  llvm::erase_if(blocks, [&](BlockOp block) {
+    if (llvm::none_of(block.getOps<WriteOp>(), [&](WriteOp write) {
+          return model.isStoredLocal(write.getDest());
+        }))
+      return false;
+    walks.push_back(partitioner.makeWalk(
+        block, partitioner.getPreferredExtent(block), Sweep::Tile));
+    return true;
+  });
+  return walks;
+}
+
 SmallVector<Walk, 1> mlir::fuse::partitionKernel(KernelModel &model) {
   Partitioner partitioner(model);
   SmallVector<BlockOp> blocks = findRoots(model.getKernel());
@@ -181,7 +229,7 @@ SmallVector<Walk, 1> mlir::fuse::partitionKernel(KernelModel &model) {
     return model.getAlgebra().product(model.getExtents(block)).is(0);
   });
 
-  SmallVector<Walk, 1> walks;
+  SmallVector<Walk, 1> walks = takeStoredLocals(model, blocks);
   while (!blocks.empty()) {
     SmallVector<BlockOp> best;
     IndexExpr bestExtent;
@@ -204,7 +252,7 @@ SmallVector<Walk, 1> mlir::fuse::partitionKernel(KernelModel &model) {
       bestExtent = model.getAlgebra().product(model.getExtents(best.front()));
     }
     bool reduces = llvm::any_of(best, [&](BlockOp block) {
-      return partitioner.getReducedReads(block).has_value();
+      return partitioner.getOuterDims(block).has_value();
     });
     walks.push_back(partitioner.makeWalk(best, bestExtent,
                                          reduces ? Sweep::Tile : Sweep::Grid));

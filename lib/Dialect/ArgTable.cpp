@@ -87,7 +87,8 @@ FailureOr<ArgType> ArgTable::lookup(Operation *user, FuseArg arg) {
     if (failed(type))
       return failure();
     if (auto buffer = dyn_cast<MemRefType>(*type))
-      return ArgType{StaticShape(buffer.getShape()), buffer.getElementType()};
+      return ArgType{StaticShape(buffer.getShape()),
+                     getValueType(buffer.getElementType())};
     return ArgType{{}, *type};
   };
   return TypeSwitch<FuseArg, Result>(arg)

@@ -45,6 +45,16 @@ private:
   DenseMap<FuseArg, std::pair<Operation *, ArgType>> written;
 };
 
+struct StepShape {
+  /// What a block or a reduction visits, and the shape of the locals that a
+  /// reduction or a matmul defines.
+  StaticShape points, result;
+};
+using StepShapes = DenseMap<Operation *, StepShape>;
+
+/// Those of a kernel that verifies.
+StepShapes inferStepShapes(KernelOp kernel);
+
 /// A shape as in `[4, ?]`.
 std::string describeShape(ArrayRef<int64_t> shape);
 

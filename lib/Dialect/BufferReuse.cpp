@@ -1,18 +1,189 @@
 //===- BufferReuse.cpp - One memref as two operands of a launch -----------===//
-//
-// Points run in no order, and a schedule may compute a value again wherever it
-// is read. So an input may share an output's memory only if each element is
-// read at just the point that overwrites it, on the way to its new value.
-//
-//===----------------------------------------------------------------------===//
 
-#include "BufferReuse.h"
+#include "fuse-mlir/Dialect/BufferReuse.h"
 
-#include "fuse-mlir/Dialect/BlockOps.h"
+#include "ArgTable.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
+
+//===----------------------------------------------------------------------===//
+// Rows
+//===----------------------------------------------------------------------===//
+
+namespace {
+struct Race {
+  Operation *op;
+  StringRef reason;
+};
+
+/// Follows the old contents of one updated buffer through a kernel's steps.
+class RowFinder {
+public:
+  RowFinder(KernelOp kernel, const StepShapes &shapes, Update update);
+
+  std::optional<Race> race;
+  /// Empty if nothing reads the old contents, or nothing overwrites them.
+  RowGroup group;
+
+private:
+  /// What a value has of the old contents, from the least to the most.
+  enum class Source { Nothing, Row, Point };
+  struct Derived {
+    Source source;
+    ArrayRef<int64_t> shape;
+  };
+
+  void visit(BlockOp block);
+  void visit(ReduceOp reduce);
+  void visit(MatmulOp matmul);
+  /// `op` takes elements from `arg`: those that it broadcasts to `shape`, or
+  /// without one, any.
+  Source use(Operation *op, Attribute arg,
+             std::optional<ArrayRef<int64_t>> shape);
+  void define(FuseArg arg, Source source, ArrayRef<int64_t> shape);
+  void refuse(Operation *op, StringRef reason) {
+    race = race.value_or(Race{op, reason});
+  }
+
+  const StepShapes &shapes;
+  DenseMap<FuseArg, Derived> derived;
+  bool isRead = false;
+};
+} // namespace
+
+RowFinder::RowFinder(KernelOp kernel, const StepShapes &shapes, Update update)
+    : shapes(shapes) {
+  MLIRContext *context = kernel.getContext();
+  WriteOp overwrite;
+  kernel.walk([&](WriteOp write) {
+    if (withoutHint(write.getDest()) == OutputAttr::get(context, update.second))
+      overwrite = write;
+  });
+  if (!overwrite)
+    return;
+  group.blocks.insert(overwrite.getParentOp());
+  define(InputAttr::get(context, update.first), Source::Point,
+         cast<MemRefType>(kernel.getInputTypes()[update.first]).getShape());
+  for (Operation &step : *kernel.getBody())
+    TypeSwitch<Operation *>(&step).Case<BlockOp, ReduceOp, MatmulOp>(
+        [&](auto op) { visit(op); });
+  if (!isRead)
+    group.blocks.clear();
+  else if (overwrite.getMap())
+    refuse(overwrite, "this write moves elements to other places");
+}
+
+void RowFinder::define(FuseArg arg, Source source, ArrayRef<int64_t> shape) {
+  if (source != Source::Nothing)
+    derived[withoutHint(arg)] = {source, shape};
+}
+
+RowFinder::Source RowFinder::use(Operation *op, Attribute arg,
+                                 std::optional<ArrayRef<int64_t>> shape) {
+  Derived found{Source::Nothing, {}};
+  arg.walk([&](FuseArg named) {
+    if (auto entry = derived.find(withoutHint(named)); entry != derived.end())
+      found = entry->second;
+  });
+  if (found.source == Source::Nothing)
+    return found.source;
+  isRead = true;
+
+  bool stays = shape && shape->size() == found.shape.size() &&
+               isa<InputAttr, OutputAttr, LocalAttr>(arg);
+  for (size_t dim = 0; stays && dim < shape->size(); ++dim)
+    stays =
+        found.shape[dim] != 1 || (*shape)[dim] == 1 ||
+        (found.source == Source::Row && llvm::is_contained(group.dims, dim));
+  if (!stays)
+    refuse(op, isa<LocalAttr, OutputAttr>(arg)
+                   ? "this computes its operand from elements that other "
+                     "threads overwrite"
+                   : "this reads elements that other threads overwrite");
+  return found.source;
+}
+
+void RowFinder::visit(BlockOp block) {
+  ArrayRef<int64_t> extents = shapes.at(block).points;
+  Source source = Source::Nothing;
+  block.walk([&](ReadOp read) {
+    source = std::max(
+        source, use(read, read.getSource(),
+                    read.getMap() ? std::nullopt : std::optional(extents)));
+  });
+  if (source != Source::Nothing)
+    group.blocks.insert(block);
+  for (WriteOp write : block.getOps<WriteOp>())
+    define(write.getDest(), source, extents);
+}
+
+void RowFinder::visit(ReduceOp reduce) {
+  const StepShape &shape = shapes.at(reduce);
+  Source source = Source::Nothing;
+  for (Attribute arg : reduce.getSources())
+    source = std::max(source, use(reduce, arg, shape.points));
+  if (source != Source::Nothing && !reduce.getDims().empty()) {
+    if (!group.dims.empty() && group.dims != reduce.getDims())
+      refuse(reduce, "this reduces along other dimensions than an earlier "
+                     "step, so that no thread block has all that it needs");
+    group.dims = reduce.getDims();
+    source = Source::Row;
+  }
+  if (reduce.getInits())
+    for (Attribute init : reduce.getInitsAttr())
+      source = std::max(source, use(reduce, init, shape.result));
+  for (FuseArg dest : reduce.getDests().getAsRange<FuseArg>())
+    define(dest, source, shape.result);
+}
+
+void RowFinder::visit(MatmulOp matmul) {
+  for (Attribute factor : {matmul.getLhs(), matmul.getRhs()})
+    use(matmul, factor, std::nullopt);
+  ArrayRef<int64_t> shape = shapes.at(matmul).result;
+  if (matmul.getAcc())
+    define(matmul.getDest(), use(matmul, *matmul.getAcc(), shape), shape);
+}
+
+/// Adds the group of `update` to `groups`, joined with those that it meets.
+static std::optional<Race> addGroup(KernelOp kernel, const StepShapes &shapes,
+                                    Update update,
+                                    std::vector<RowGroup> &groups) {
+  RowFinder finder(kernel, shapes, update);
+  RowGroup &group = finder.group;
+  std::erase_if(groups, [&](RowGroup &other) {
+    const BlockOp *shared = llvm::find_if(
+        other.blocks, [&](BlockOp block) { return group.blocks.count(block); });
+    if (shared == other.blocks.end())
+      return false;
+    if (group.dims.empty())
+      std::swap(group, other);
+    else if (!other.dims.empty() && other.dims != group.dims)
+      finder.race = {*shared, "this block updates from two buffers that are "
+                              "reduced along different dimensions"};
+    group.blocks.insert_range(other.blocks);
+    return true;
+  });
+  if (!group.blocks.empty())
+    groups.push_back(std::move(group));
+  return finder.race;
+}
+
+std::vector<RowGroup> fuse::findRowGroups(KernelOp kernel,
+                                          ArrayRef<Update> updates) {
+  std::vector<RowGroup> groups;
+  if (updates.empty())
+    return groups;
+  StepShapes shapes = inferStepShapes(kernel);
+  for (Update update : updates)
+    addGroup(kernel, shapes, update, groups);
+  return groups;
+}
+
+//===----------------------------------------------------------------------===//
+// Operands
+//===----------------------------------------------------------------------===//
 
 /// Looks through the views that cover all of their source.
 static Value getMemory(Value buffer) {
@@ -23,113 +194,91 @@ static Value getMemory(Value buffer) {
   return buffer;
 }
 
-/// The reads and steps that take elements from `arg`, under any view.
-static SmallVector<Operation *> findReaders(KernelOp kernel, FuseArg arg) {
-  auto isArg = [&](FuseArg named) {
-    return withoutHint(named) == arg ? WalkResult::interrupt()
-                                     : WalkResult::advance();
+/// Whether the two are one value, or the same view of one.
+static bool areSame(Value a, Value b) {
+  Operation *first = a.getDefiningOp(), *second = b.getDefiningOp();
+  return a == b || (isa_and_present<memref::SubViewOp>(first) && second &&
+                    OperationEquivalence::isEquivalentTo(
+                        first, second, OperationEquivalence::IgnoreLocations));
+}
+
+static bool isPartOf(Value part, Value whole) {
+  auto slice = part.getDefiningOp<memref::SubViewOp>();
+  return part == whole ||
+         (slice && isPartOf(getMemory(slice.getSource()), whole));
+}
+
+/// Whether range `b` of a dimension is known to start within range `a`.
+static bool startsWithin(Range a, Range b) {
+  std::optional<int64_t> start = getConstantIntValue(a.offset);
+  std::optional<int64_t> size = getConstantIntValue(a.size);
+  std::optional<int64_t> other = getConstantIntValue(b.offset);
+  return isEqualConstantIntOrValue(a.offset, b.offset) ||
+         (start && size && other && isOneInteger(a.stride) &&
+          *start <= *other && *other - *start < *size);
+}
+
+/// Whether the two are known to share an element, unless they have none.
+static bool overlap(Value a, Value b) {
+  a = getMemory(a);
+  b = getMemory(b);
+  if (isPartOf(a, b) || isPartOf(b, a))
+    return true;
+  auto first = a.getDefiningOp<memref::SubViewOp>();
+  auto second = b.getDefiningOp<memref::SubViewOp>();
+  if (!first || !second || first.getSource() != second.getSource())
+    return false;
+  auto getRanges = [](memref::SubViewOp slice) {
+    SmallVector<Range> ranges;
+    for (auto [offset, size, stride] :
+         llvm::zip(slice.getMixedOffsets(), slice.getMixedSizes(),
+                   slice.getMixedStrides()))
+      ranges.push_back({offset, size, stride});
+    return ranges;
   };
-  SmallVector<Operation *> readers;
-  kernel.walk([&](Operation *op) {
-    SmallVector<Attribute> sources;
-    if (auto read = dyn_cast<ReadOp>(op))
-      sources = {read.getSource()};
-    else if (auto reduce = dyn_cast<ReduceOp>(op))
-      sources = {reduce.getSources(), reduce.getInitsAttr()};
-    else if (auto matmul = dyn_cast<MatmulOp>(op))
-      sources = {matmul.getLhs(), matmul.getRhs(), matmul.getAccAttr()};
-    if (llvm::any_of(sources, [&](Attribute source) {
-          return source && source.walk(isArg).wasInterrupted();
-        }))
-      readers.push_back(op);
+  return llvm::equal(getRanges(first), getRanges(second), [](Range x, Range y) {
+    return startsWithin(x, y) || startsWithin(y, x);
   });
-  return readers;
 }
 
-/// Whether the value that `write` stores is computed from that of `read`.
-static bool feeds(ReadOp read, WriteOp write) {
-  SetVector<Operation *> reached;
-  reached.insert(read);
-  for (size_t i = 0; i < reached.size(); ++i) {
-    Operation *op = reached[i];
-    // Of an op with several results, the one that matters may not follow.
-    if (op->hasTrait<OpTrait::IsTerminator>() && op->getNumOperands() == 1)
-      reached.insert(op->getParentOp());
-    else if (op->getNumRegions() == 0 || op->getNumResults() == 1)
-      reached.insert_range(op->getUsers());
-  }
-  return reached.contains(write);
-}
-
-namespace {
-struct Race {
-  Operation *op;
-  StringRef reason;
-};
-} // namespace
-
-static std::optional<Race> findRace(KernelOp kernel, InputAttr input,
-                                    WriteOp write) {
-  SmallVector<Operation *> readers = findReaders(kernel, input);
-  if (readers.empty())
-    return std::nullopt;
-  if (write.getMap())
-    return Race{write, "this write moves elements to other places"};
-  for (Operation *reader : readers) {
-    auto read = dyn_cast<ReadOp>(reader);
-    if (!read || read.getMap() || withoutHint(read.getSource()) != input)
-      return Race{reader, "this reads elements that other threads overwrite"};
-    if (!feeds(read, write))
-      return Race{reader, "the write does not use this read, so it may come "
-                          "first"};
-  }
-  BlockOp block = write.getParentOp();
-  for (WriteOp defined : block.getOps<WriteOp>())
-    for (Operation *reader :
-         findReaders(kernel, withoutHint(defined.getDest())))
-      if (!block->isAncestor(reader))
-        return Race{reader, "this step may compute its operand from the "
-                            "input again, after the write"};
-  return std::nullopt;
-}
-
-static LogicalResult verifyInPlace(KernelOp kernel, LaunchOp launch,
-                                   unsigned input, unsigned output) {
-  auto refuse = [&](Operation *cause, const Twine &reason) -> LogicalResult {
-    InFlightDiagnostic error = launch.emitOpError("reuses input ")
-                               << input << " as output " << output
-                               << ", which would race";
-    error.attachNote(cause->getLoc()) << reason;
-    error.attachNote() << "give the output a buffer of its own, or launch on "
-                          "tensors, which are copied where they must be";
-    return error;
-  };
-  if (launch.getInputs()[input] != launch.getOutputs()[output] ||
-      kernel.getInputs()[input] != kernel.getOutputs()[output])
-    return refuse(kernel, "the kernel sees that memory through two views");
-
-  MLIRContext *context = kernel.getContext();
-  for (BlockOp block : kernel.getOps<BlockOp>())
-    for (WriteOp write : block.getOps<WriteOp>())
-      if (withoutHint(write.getDest()) == OutputAttr::get(context, output))
-        if (std::optional<Race> race =
-                findRace(kernel, InputAttr::get(context, input), write))
-          return refuse(race->op, race->reason);
-  return success();
+SmallVector<Update> fuse::findUpdates(LaunchOp launch) {
+  SmallVector<Update> updates;
+  if (launch.hasPureBufferSemantics())
+    for (auto [i, input] : llvm::enumerate(launch.getInputs()))
+      for (auto [j, output] : llvm::enumerate(launch.getOutputs()))
+        if (overlap(input, output))
+          updates.emplace_back(i, j);
+  return updates;
 }
 
 LogicalResult fuse::verifyBufferReuse(KernelOp kernel, LaunchOp launch) {
   if (!launch.hasPureBufferSemantics())
     return success();
-  llvm::SmallDenseMap<Value, unsigned> outputs;
-  for (auto [i, buffer] : llvm::enumerate(launch.getOutputs()))
-    if (auto [first, isNew] = outputs.try_emplace(getMemory(buffer), i); !isNew)
-      return launch.emitOpError("passes one buffer as outputs ")
-             << first->second << " and " << i;
-  for (auto [i, buffer] : llvm::enumerate(launch.getInputs()))
-    if (auto output = outputs.find(getMemory(buffer));
-        output != outputs.end() &&
-        failed(verifyInPlace(kernel, launch, i, output->second)))
-      return failure();
+  OperandRange outputs = launch.getOutputs();
+  for (size_t j : llvm::seq(outputs.size()))
+    for (size_t i : llvm::seq(j))
+      if (overlap(outputs[i], outputs[j]))
+        return launch.emitOpError("passes one buffer as outputs ")
+               << i << " and " << j << "; give each memory of its own";
+
+  SmallVector<Update> updates = findUpdates(launch);
+  StepShapes shapes = updates.empty() ? StepShapes() : inferStepShapes(kernel);
+  std::vector<RowGroup> groups;
+  for (auto [input, output] : updates) {
+    std::optional<Race> race =
+        areSame(launch.getInputs()[input], outputs[output]) &&
+                kernel.getInputs()[input] == kernel.getOutputs()[output]
+            ? addGroup(kernel, shapes, {input, output}, groups)
+            : Race{kernel, "the kernel sees that memory through two views"};
+    if (!race)
+      continue;
+    InFlightDiagnostic error = launch.emitOpError("reuses input ")
+                               << input << " as output " << output
+                               << ", which would race";
+    error.attachNote(race->op->getLoc()) << race->reason;
+    error.attachNote() << "give the output a buffer of its own, or launch on "
+                          "tensors, which are copied where they must be";
+    return error;
+  }
   return success();
 }

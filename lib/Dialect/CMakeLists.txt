@@ -13,6 +13,7 @@ add_fuse_library(FuseDialect
   LaunchOp.cpp
   LayoutAttrs.cpp
   LayoutSyntax.cpp
+  MapVerifier.cpp
   SharedMemoryOps.cpp
   TileDotOp.cpp
   TileMemoryOps.cpp

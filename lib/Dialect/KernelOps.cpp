@@ -38,6 +38,12 @@ bool mlir::fuse::isStorableType(Type type) {
       type);
 }
 
+Type mlir::fuse::getValueType(Type element) {
+  auto integer = dyn_cast<IntegerType>(element);
+  return integer ? IntegerType::get(element.getContext(), integer.getWidth())
+                 : element;
+}
+
 int64_t mlir::fuse::getStorageBytes(Type type) {
   return type.isIndex() ? 8 : llvm::divideCeil(type.getIntOrFloatBitWidth(), 8);
 }
@@ -63,13 +69,13 @@ static LogicalResult verifyBufferType(Operation *kernel, const Twine &name,
   if (buffer.getRank() > maxRank)
     return kernel->emitOpError() << name << " has rank " << buffer.getRank()
                                  << ", past the limit of " << maxRank;
-  if (isStorableType(buffer.getElementType()))
+  Type element = buffer.getElementType();
+  if (isStorableType(isa<KernelOp>(kernel) ? getValueType(element) : element))
     return success();
   InFlightDiagnostic error =
       kernel->emitOpError("Not a valid DType for tensors.");
-  error.attachNote() << name << " has elements of type "
-                     << buffer.getElementType() << "; store it as "
-                     << storableTypes;
+  error.attachNote() << name << " has elements of type " << element
+                     << "; store it as " << storableTypes;
   return error;
 }
 
@@ -124,6 +130,8 @@ ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
       parser.parseAttribute(properties.index_bits,
                             parser.getBuilder().getI32Type()))
     return failure();
+  if (succeeded(parser.parseOptionalKeyword("in_bounds")))
+    properties.in_bounds = parser.getBuilder().getUnitAttr();
 
   Region *body = state.addRegion();
   if (parser.parseOptionalAttrDictWithKeyword(state.attributes) ||
@@ -150,6 +158,8 @@ void KernelOp::print(OpAsmPrinter &printer) {
   printGroup("sizes", getSizes());
   if (getIndexBits())
     printer << " index_bits " << *getIndexBits();
+  if (getInBounds())
+    printer << " in_bounds";
   printer.printOptionalAttrDictWithKeyword((*this)->getAttrs(),
                                            getAttributeNames());
   printer << ' ';

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "ArgTable.h"
+#include "MapVerifier.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -67,8 +68,10 @@ namespace {
 
 class KernelVerifier {
 public:
-  explicit KernelVerifier(KernelOp kernel) : args(kernel) {}
+  explicit KernelVerifier(KernelOp kernel) : args(kernel), maps(kernel) {}
   LogicalResult verifyStep(Operation *step);
+
+  StepShapes shapes;
 
 private:
   FailureOr<StaticShape> getExtents(BlockOp block);
@@ -82,6 +85,7 @@ private:
   FailureOr<ArgType> getOperandType(MatmulOp matmul, Attribute operand);
 
   ArgTable args;
+  MapVerifier maps;
 };
 
 } // namespace
@@ -90,11 +94,14 @@ LogicalResult KernelVerifier::verify(BindShapeOp bind) {
   FailureOr<ArgType> type = args.lookup(bind, bind.getBuffer());
   if (failed(type))
     return failure();
-  if (!llvm::equal(type->shape, bind.getStaticSizes(), mayEqual))
-    return bind.emitOpError("gives the shape ")
-           << describeShape(bind.getStaticSizes()) << " to a buffer of shape "
-           << describeShape(type->shape);
-  return success();
+  if (llvm::equal(type->shape, bind.getStaticSizes(), mayEqual))
+    return success();
+  InFlightDiagnostic error = bind.emitOpError("gives the shape ")
+                             << describeShape(bind.getStaticSizes())
+                             << " to a buffer of shape "
+                             << describeShape(type->shape);
+  error.attachNote() << "repeat the buffer's static sizes, or drop this op";
+  return error;
 }
 
 //===----------------------------------------------------------------------===//
@@ -123,28 +130,11 @@ static LogicalResult verifyElementType(Operation *op, FuseArg arg, Type held,
   InFlightDiagnostic error = op->emitOpError()
                              << "uses " << arg << " as " << used
                              << ", but it holds " << held;
-  error.attachNote() << "convert the value with an arith op";
+  error.attachNote() << (getValueType(used) == held
+                             ? "values are signless, and each arith op says "
+                               "whether it takes them as unsigned"
+                             : "convert the value with an arith op");
   return error;
-}
-
-static LogicalResult verifyMap(Operation *op, AffineMap map, size_t blockRank,
-                               size_t argRank) {
-  if (map.getNumDims() != blockRank || map.getNumResults() != argRank)
-    return op->emitOpError("needs a map from the block's ")
-           << blockRank << " dimension(s) to the argument's " << argRank;
-  auto dividesBadly = [](AffineExpr expr) {
-    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-    if (!binary || expr.getKind() == AffineExprKind::Add ||
-        expr.getKind() == AffineExprKind::Mul)
-      return WalkResult::advance();
-    auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
-    return divisor && divisor.getValue() <= 0 ? WalkResult::interrupt()
-                                              : WalkResult::advance();
-  };
-  for (AffineExpr result : map.getResults())
-    if (result.walk(dividesBadly).wasInterrupted())
-      return op->emitOpError("has a map whose divisor is not positive");
-  return success();
 }
 
 /// Whether two buffers may have one shape and one order in memory.
@@ -214,7 +204,7 @@ LogicalResult KernelVerifier::verify(ReadOp read, BlockOp block,
   if (writer && writer->getParentOp() == block)
     return read.emitOpError("reads another point of a value that this block "
                             "defines; move the read to a later block");
-  return verifyMap(read, *read.getMap(), extents.size(), type->shape.size());
+  return maps.verify(read, extents, type->shape);
 }
 
 LogicalResult KernelVerifier::verify(WriteOp write, BlockOp block,
@@ -226,8 +216,7 @@ LogicalResult KernelVerifier::verify(WriteOp write, BlockOp block,
     if (failed(type) || failed(verifyHint(write, dest, block)) ||
         failed(verifyElementType(write, dest, type->element, element)))
       return failure();
-    if (write.getMap() && failed(verifyMap(write, *write.getMap(),
-                                           extents.size(), type->shape.size())))
+    if (failed(maps.verify(write, extents, args.getBuffer(dest))))
       return failure();
     if (!write.getMap() && !llvm::equal(type->shape, extents, mayEqual))
       return write.emitOpError()
@@ -238,9 +227,32 @@ LogicalResult KernelVerifier::verify(WriteOp write, BlockOp block,
   return args.define(write, dest, {StaticShape(extents), element});
 }
 
+static LogicalResult verifyAxis(BlockOp block, ArrayRef<int64_t> extents) {
+  unsigned axis = *block.getAxis();
+  if (axis >= extents.size()) {
+    InFlightDiagnostic error = block.emitOpError("has axis ")
+                               << static_cast<int32_t>(axis)
+                               << ", but its extents are "
+                               << describeShape(extents);
+    error.attachNote() << "name a dimension, counting from 0, or omit the axis";
+    return error;
+  }
+  int64_t width = block.getWidth().value_or(1);
+  if (ShapedType::isDynamic(extents[axis]) || extents[axis] % width == 0)
+    return success();
+  InFlightDiagnostic error = block.emitOpError("has width ")
+                             << width
+                             << ", which does not divide its extent of "
+                             << extents[axis] << " along axis " << axis;
+  error.attachNote() << "omit the width, and the tail is handled for you";
+  return error;
+}
+
 /// A width is a promise about vectors along some dimension; one that no extent
 /// allows is a mistake.
 static LogicalResult verifyWidth(BlockOp block, ArrayRef<int64_t> extents) {
+  if (block.getAxis())
+    return verifyAxis(block, extents);
   int64_t width = block.getWidth().value_or(1);
   if (width == 1 || llvm::any_of(extents, [&](int64_t extent) {
         return ShapedType::isDynamic(extent) || extent % width == 0;
@@ -257,6 +269,7 @@ LogicalResult KernelVerifier::verify(BlockOp block) {
   FailureOr<StaticShape> extents = getExtents(block);
   if (failed(extents) || failed(verifyWidth(block, *extents)))
     return failure();
+  shapes[block].points = *extents;
   auto verifyOp = [&](Operation *op) -> WalkResult {
     if (auto read = dyn_cast<ReadOp>(op))
       return verify(read, block, *extents);
@@ -330,6 +343,7 @@ LogicalResult KernelVerifier::verify(ReduceOp reduce) {
              << describeShape(shape) << " and " << describeShape(type->shape);
   }
 
+  shapes[reduce].points = shape;
   int64_t previous = -1;
   for (int64_t dim : reduce.getDims()) {
     if (dim <= previous || dim >= static_cast<int64_t>(shape.size()))
@@ -338,6 +352,7 @@ LogicalResult KernelVerifier::verify(ReduceOp reduce) {
              << shape.size();
     shape[previous = dim] = 1;
   }
+  shapes[reduce].result = shape;
 
   auto elements =
       llvm::map_to_vector(sources, [](const ArgType &t) { return t.element; });
@@ -447,6 +462,7 @@ LogicalResult KernelVerifier::verify(MatmulOp matmul) {
   if (!broadcastsTo(right.drop_back(2), shape))
     return mismatch();
   shape.append({left.drop_back().back(), right.back()});
+  shapes[matmul].result = shape;
 
   Type element = matmul.getElementType();
   SmallVector<Type> operands = {lhs->element, rhs->element};
@@ -477,6 +493,13 @@ LogicalResult KernelVerifier::verifyStep(Operation *step) {
         return op->emitOpError("is not a step of a kernel; put it inside a "
                                "'fuse.block'");
       });
+}
+
+StepShapes mlir::fuse::inferStepShapes(KernelOp kernel) {
+  KernelVerifier verifier(kernel);
+  for (Operation &step : *kernel.getBody())
+    (void)verifier.verifyStep(&step);
+  return std::move(verifier.shapes);
 }
 
 LogicalResult KernelOp::verifyRegions() {

@@ -2,7 +2,7 @@
 
 #include "fuse-mlir/Dialect/KernelOps.h"
 
-#include "BufferReuse.h"
+#include "fuse-mlir/Dialect/BufferReuse.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Builders.h"
 
@@ -43,6 +43,11 @@ LogicalResult LaunchOp::verify() {
   return success();
 }
 
+/// A signless integer stands for one of either sign.
+static bool mayAgree(Type a, Type b) {
+  return a == b || a == getValueType(b) || b == getValueType(a);
+}
+
 /// Whether an operand of type `given` can stand for the parameter `expected`:
 /// the parameter may forget static sizes and strides, but not assume them.
 static bool fits(Type given, Type expected) {
@@ -50,12 +55,11 @@ static bool fits(Type given, Type expected) {
   auto shaped = dyn_cast<ShapedType>(given);
   if (!parameter || !shaped)
     return given == expected;
-  auto operand =
-      isa<MemRefType>(given)
-          ? cast<MemRefType>(given)
-          : MemRefType::get(shaped.getShape(), parameter.getElementType());
-  if (shaped.getElementType() != parameter.getElementType() ||
-      !operand.isStrided() ||
+  Type element = parameter.getElementType();
+  auto operand = isa<MemRefType>(given)
+                     ? cast<MemRefType>(shaped.clone(element))
+                     : MemRefType::get(shaped.getShape(), element);
+  if (!mayAgree(shaped.getElementType(), element) || !operand.isStrided() ||
       !memref::CastOp::areCastCompatible(operand, parameter))
     return false;
 

@@ -28,7 +28,8 @@ KernelBuilder::KernelBuilder(TensorGraph &graph, const Segment &segment,
                segment.end->getContext()),
       steps(prologue) {
   ArrayAttr none = steps.getArrayAttr({});
-  formed.kernel = KernelOp::create(steps, "kernel", none, none, none, nullptr);
+  formed.kernel = KernelOp::create(steps, "kernel", none, none, none,
+                                   /*index_bits=*/nullptr, /*in_bounds=*/true);
   steps.createBlock(&formed.kernel->getRegion());
   // This only marks the place, and goes with the other dead ops.
   prologue.setInsertionPoint(arith::ConstantIndexOp::create(steps, 0));

@@ -2,6 +2,7 @@
 
 #include "RefLayout.h"
 
+#include "fuse-mlir/Analysis/Trace.h"
 #include "fuse-mlir/Fusion/Passes.h"
 
 namespace mlir::fuse {
@@ -24,15 +25,10 @@ struct Access {
   bool isComplete;
   /// Whether it has no map, no view and no broadcast.
   bool isPlain;
+  /// Whether neighbours along `fastest` are neighbours in memory.
+  bool isContiguous = false;
 };
 } // namespace
-
-static const KernelModel::Buffer &getBuffer(KernelModel &model, FuseArg arg) {
-  if (auto input = dyn_cast<InputAttr>(arg))
-    return model.getBuffers()[input.getPosition()];
-  return model.getBuffers()[model.getKernel().getInputs().size() +
-                            cast<OutputAttr>(arg).getPosition()];
-}
 
 static SmallVector<Access> findAccesses(KernelModel &model, BlockOp block) {
   const IndexList &extents = model.getExtents(block);
@@ -46,7 +42,7 @@ static SmallVector<Access> findAccesses(KernelModel &model, BlockOp block) {
                    model.getShape(buffer) == extents;
     Access access{
         op,           buffer,
-        std::nullopt, double(getStorageBytes(getBuffer(model, buffer).element)),
+        std::nullopt, double(getStorageBytes(model.getBuffer(buffer).element)),
         true,         isPlain};
     SmallVector<double> strides = model.estimateStrides(block, op);
     for (unsigned dim : orderByStrides(strides)) {
@@ -56,6 +52,7 @@ static SmallVector<Access> findAccesses(KernelModel &model, BlockOp block) {
       if (strides[dim] == 0)
         continue;
       access.fastest = dim;
+      access.isContiguous = strides[dim] == 1;
       access.bytes *= model.estimate(extents[dim]);
     }
     accesses.push_back(access);
@@ -82,10 +79,14 @@ static void chooseOrder(BlockOp block, ArrayRef<Access> accesses,
         !(access.isPlain || block.getStaticExtents()))
       continue;
     double against = 0;
+    std::optional<unsigned> fastest =
+        block.getAxis() ? block.getAxis() : access.fastest;
     for (const Access &other : accesses)
-      if (other.fastest && other.fastest != access.fastest)
+      if (other.fastest && other.fastest != fastest)
         against += other.bytes;
-    if (!best || against < least) {
+    if (!best || against < least ||
+        (best->fastest != fastest && access.fastest == fastest &&
+         block.getAxis())) {
       best = &access;
       least = against;
     }
@@ -108,16 +109,16 @@ static void chooseOrder(BlockOp block, ArrayRef<Access> accesses,
 }
 
 static void addHints(KernelModel &model, BlockOp block,
-                     ArrayRef<Access> accesses) {
+                     ArrayRef<Access> accesses, bool remarks) {
   auto concrete = dyn_cast_if_present<ConcreteAttr>(block.getRefLayoutAttr());
   if (!concrete)
     return;
   FuseArg ref = withoutHint(concrete.getArg());
   for (const Access &access : accesses) {
-    const KernelModel::Buffer &buffer = getBuffer(model, access.buffer);
+    const KernelModel::Buffer &buffer = model.getBuffer(access.buffer);
     if (!access.isPlain || getAccessedArg(access.op) != access.buffer ||
-        buffer.shape != getBuffer(model, ref).shape ||
-        buffer.strides != getBuffer(model, ref).strides)
+        buffer.shape != model.getBuffer(ref).shape ||
+        buffer.strides != model.getBuffer(ref).strides)
       continue;
     LayoutHint hint =
         access.buffer == ref ? LayoutHint::IsRef : LayoutHint::SameAsRef;
@@ -129,33 +130,108 @@ static void addHints(KernelModel &model, BlockOp block,
       hinted = OutputAttr::get(
           context, cast<OutputAttr>(access.buffer).getPosition(), hint);
     setArg(access.op, hinted);
+    if (remarks)
+      emitRemark(access.op->getLoc())
+          << "has the hint '" << stringifyLayoutHint(hint) << "', since it "
+          << (hint == LayoutHint::IsRef
+                  ? "is the ref layout"
+                  : "has the shape and the strides of the ref layout");
   }
 }
 
-void fuse::inferRefLayouts(KernelModel &model, bool remarks) {
-  // All steps share one walk, and so one width: an author's, if there is any.
-  int64_t width = 1;
-  for (const KernelModel::Buffer &buffer : model.getBuffers())
-    width = std::max(width, bufferAlignment / getStorageBytes(buffer.element));
-  for (BlockOp block : model.getKernel().getOps<BlockOp>())
-    width = std::min<int64_t>(width, block.getWidth().value_or(width));
+namespace {
+/// All steps share one walk, and so one width.
+struct Width {
+  int64_t elements;
+  std::string reason;
+};
+} // namespace
 
-  for (BlockOp block : model.getKernel().getOps<BlockOp>()) {
+static Width findWidest(KernelModel &model) {
+  Width width{1, "the kernel has no buffer"};
+  for (const KernelModel::Buffer &buffer : model.getBuffers())
+    if (int64_t elements = bufferAlignment / getStorageBytes(buffer.element);
+        elements > width.elements)
+      width = {elements,
+               llvm::formatv("that is {0} bytes of {1}, the narrowest element",
+                             bufferAlignment, buffer.element)};
+  for (BlockOp block : model.getKernel().getOps<BlockOp>())
+    if (block.getWidth() && *block.getWidth() < width.elements)
+      width = {*block.getWidth(), "another block has that width"};
+  return width;
+}
+
+static void chooseWidth(KernelModel &model, BlockOp block, const Width &width,
+                        bool remarks) {
+  ArrayRef<IndexExpr> extents = model.getExtents(block);
+  if (block.getAxis())
+    extents = extents.slice(*block.getAxis(), 1);
+  bool divides = llvm::any_of(extents, [&](IndexExpr extent) {
+    return extent.getConstant().value_or(0) % width.elements == 0;
+  });
+  if (divides)
+    block.setWidth(width.elements);
+  if (remarks)
+    emitRemark(block.getLoc())
+        << "moves up to " << width.elements << " element(s) at once"
+        << (divides ? "" : ", and a tail one by one") << ": " << width.reason;
+}
+
+void fuse::inferRefLayouts(KernelModel &model, bool remarks) {
+  KernelOp kernel = model.getKernel();
+  SmallVector<BlockOp> needWidth;
+  bool isContiguous = false;
+  for (BlockOp block : kernel.getOps<BlockOp>()) {
     SmallVector<Access> accesses = findAccesses(model, block);
     if (!block.getRefLayout())
       chooseOrder(block, accesses, remarks);
-    addHints(model, block, accesses);
-
-    bool fits = llvm::any_of(model.getExtents(block), [&](IndexExpr extent) {
-      return extent.getConstant().value_or(0) % width == 0;
-    });
-    if (block.getWidth() || accesses.empty() || !fits)
-      continue;
-    block.setWidth(width);
-    if (remarks)
-      emitRemark(block.getLoc())
-          << "moves up to " << width << " element(s) at once";
+    addHints(model, block, accesses, remarks);
+    isContiguous |= llvm::any_of(accesses, std::mem_fn(&Access::isContiguous));
+    if (!block.getWidth() && !accesses.empty())
+      needWidth.push_back(block);
   }
+
+  // Reductions and products have accesses of their own.
+  isContiguous |=
+      !kernel.getOps<ReduceOp>().empty() || !kernel.getOps<MatmulOp>().empty();
+  Width width =
+      isContiguous
+          ? findWidest(model)
+          : Width{1, "no access has its neighbours next to it in memory"};
+  for (BlockOp block : needWidth)
+    chooseWidth(model, block, width, remarks);
+}
+
+/// Static sizes settle the width of indices. Dynamic ones leave it to the host.
+static void chooseIndexBits(KernelModel &model, bool remarks) {
+  KernelOp kernel = model.getKernel();
+  int64_t largest = 0;
+  IndexExpr dynamic;
+  for (const Walk &walk : partitionKernel(model)) {
+    for (IndexExpr bound : Trace(model, walk).getIndexBounds()) {
+      if (std::optional<int64_t> value = bound.getConstant())
+        largest = std::max(largest, *value < 0 ? INT64_MAX : *value);
+      else if (!dynamic || model.estimate(bound) > model.estimate(dynamic))
+        dynamic = bound;
+    }
+  }
+  if (model.isTooLarge())
+    return;
+  bool isWide = largest > max32BitIndex;
+  if (isWide || !dynamic)
+    kernel.setIndexBits(isWide ? 64 : 32);
+  if (!remarks)
+    return;
+  InFlightDiagnostic remark = emitRemark(kernel.getLoc());
+  if (isWide)
+    remark << "takes 64-bit indices, since they may reach " << largest
+           << ", and 32 bits allow " << max32BitIndex;
+  else if (!dynamic)
+    remark << "takes 32-bit indices, since none exceeds " << largest;
+  else
+    remark << "takes 32-bit indices in each launch where they stay within "
+           << max32BitIndex << ", and 64-bit ones otherwise; they reach about "
+           << model.describe(dynamic);
 }
 
 namespace {
@@ -166,6 +242,8 @@ struct InferRefLayout : fuse::impl::InferRefLayoutPassBase<InferRefLayout> {
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       KernelModel model(kernel);
       inferRefLayouts(model, remarks);
+      if (!kernel.getIndexBits())
+        chooseIndexBits(model, remarks);
     }
   }
 };

@@ -29,10 +29,11 @@ static_assert(FUSE_ABI_VERSION == 1, "the tables below follow Abi.h");
 static_assert(FUSE_DYNAMIC == mlir::ShapedType::kDynamic);
 
 static DLDataType getDataType(mlir::Type type) {
-  uint8_t code = type.isInteger(1)     ? FUSE_DL_BOOL
-                 : type.isIntOrIndex() ? kDLInt
-                 : type.isBF16()       ? kDLBfloat
-                                       : kDLFloat;
+  uint8_t code = type.isInteger(1)          ? FUSE_DL_BOOL
+                 : type.isUnsignedInteger() ? kDLUInt
+                 : type.isIntOrIndex()      ? kDLInt
+                 : type.isBF16()            ? kDLBfloat
+                                            : kDLFloat;
   return {code, uint8_t(8 * getStorageBytes(type)), 1};
 }
 

@@ -1,5 +1,6 @@
 add_fuse_library(FusePipelines
   Bounds.cpp
+  BytecodeNesting.cpp
   CHeader.cpp
   CInterface.cpp
   Compile.cpp

@@ -9,11 +9,6 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-// Real IR stays below a tenth of each.
-constexpr size_t maxBrackets = 256;
-constexpr size_t maxAliasDepth = 2048;
-constexpr size_t maxOperators = 1024;
-
 /// Returns the position of the quote that closes the one at `open`. Weights are
 /// strings, so this has to be quick.
 static size_t skipString(StringRef text, size_t open) {

@@ -70,8 +70,13 @@ replaceCarriageReturns(const MemoryBuffer &buffer) {
 
 static llvm::Expected<std::unique_ptr<MemoryBuffer>>
 prepare(std::unique_ptr<MemoryBuffer> buffer) {
-  if (isBytecode(*buffer))
+  if (isBytecode(*buffer)) {
+    if (std::optional<std::string> fault =
+            findBytecodeFault(buffer->getBuffer()))
+      return llvm::make_error<SourceError>(buffer->getBufferIdentifier(), 0, 0,
+                                           *fault);
     return buffer;
+  }
   if (buffer->getBuffer().starts_with(byteOrderMark))
     buffer =
         std::make_unique<BufferTail>(std::move(buffer), byteOrderMark.size());

@@ -17,6 +17,7 @@ add_fuse_library(FuseSchedule
   ProductWidths.cpp
   Rows.cpp
   Schedule.cpp
+  StoredLocals.cpp
   TileAccesses.cpp
   TileBuilder.cpp
   TileEmitter.cpp

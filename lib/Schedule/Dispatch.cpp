@@ -2,6 +2,7 @@
 
 #include "Dispatch.h"
 
+#include "fuse-mlir/Analysis/AccessChecks.h"
 #include "fuse-mlir/Analysis/IndexIR.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -23,6 +24,8 @@ public:
                                  llvm::IsaPred<TensorType>)) {}
 
   void checkRequirements();
+  SmallVector<Value> allocateStoredLocals();
+  void release(ValueRange buffers);
   /// Takes and gives the outputs.
   SmallVector<Value> choose(ArrayRef<Variant> variants, ValueRange outputs);
 
@@ -34,6 +37,8 @@ private:
   Value getSymbol(const IndexAtom *symbol);
   Value evaluate(IndexExpr expr);
   Value test(const Condition &condition);
+  void require(Value holds, Location loc, const Twine &fault);
+  Value allocate(MemRefType type, ValueRange dynamicSizes);
   Value countTiles(const Step &step, const TraceAxis &axis);
   Value countChunks(const Step &step);
   Value countBlocks(const Step &step, Value chunks);
@@ -90,17 +95,58 @@ Value Dispatcher::evaluate(IndexExpr expr) {
   });
 }
 
+void Dispatcher::require(Value holds, Location loc, const Twine &fault) {
+  if (!matchPattern(holds, m_One()))
+    cf::AssertOp::create(builder, loc, holds,
+                         ("kernel @" + launch.getKernel() + " " + fault).str());
+}
+
 void Dispatcher::checkRequirements() {
-  for (auto [lhs, rhs, op] : model.getRequirements()) {
-    Value holds = builder.createOrFold<arith::CmpIOp>(
-        Predicate::eq, evaluate(lhs), evaluate(rhs));
-    if (!matchPattern(holds, m_One()))
-      cf::AssertOp::create(builder, op->getLoc(), holds,
-                           ("kernel @" + launch.getKernel() + " needs " +
-                            model.describe(lhs) + " to equal " +
-                            model.describe(rhs))
-                               .str());
+  for (auto [lhs, rhs, op] : model.getRequirements())
+    require(builder.createOrFold<arith::CmpIOp>(Predicate::eq, evaluate(lhs),
+                                                evaluate(rhs)),
+            op->getLoc(),
+            "needs " + model.describe(lhs) + " to equal " +
+                model.describe(rhs));
+  for (const HostCheck &check : model.getChecks().getHostChecks()) {
+    Value holds =
+        arith::ConstantOp::create(builder, builder.getBoolAttr(false));
+    for (IndexExpr margin : check.margins)
+      holds = builder.createOrFold<arith::OrIOp>(
+          builder.createOrFold<arith::CmpIOp>(Predicate::sge, evaluate(margin),
+                                              constant(0)),
+          holds);
+    require(holds, check.loc, check.fault);
   }
+}
+
+Value Dispatcher::allocate(MemRefType type, ValueRange dynamicSizes) {
+  if (!isOnTensors)
+    return memref::AllocOp::create(builder, type, dynamicSizes);
+  return tensor::EmptyOp::create(builder, type.getShape(),
+                                 type.getElementType(), dynamicSizes);
+}
+
+void Dispatcher::release(ValueRange buffers) {
+  if (!isOnTensors)
+    for (Value buffer : buffers)
+      memref::DeallocOp::create(builder, buffer);
+}
+
+SmallVector<Value> Dispatcher::allocateStoredLocals() {
+  size_t count = model.getMemory().storedLocals;
+  SmallVector<Type> types = model.getKernel().getOutputTypes();
+  SmallVector<Value> buffers;
+  for (auto [type, buffer] :
+       llvm::zip_equal(ArrayRef(types).take_back(count),
+                       model.getBuffers().take_back(count))) {
+    SmallVector<Value> sizes;
+    for (auto [dim, size] : llvm::enumerate(buffer.shape))
+      if (cast<MemRefType>(type).isDynamicDim(dim))
+        sizes.push_back(evaluate(size));
+    buffers.push_back(allocate(cast<MemRefType>(type), sizes));
+  }
+  return buffers;
 }
 
 Value Dispatcher::test(const Condition &condition) {
@@ -125,6 +171,7 @@ Value Dispatcher::test(const Condition &condition) {
                                  constant(0));
   return arith::CmpIOp::create(builder,
                                condition.kind == Kind::AtLeast ? Predicate::sge
+                               : condition.kind == Kind::Equal ? Predicate::eq
                                                                : Predicate::sle,
                                value, limit);
 }
@@ -200,13 +247,9 @@ SmallVector<Value> Dispatcher::run(const Variant &variant, ValueRange outputs) {
 
   Value size = countScratch(first, chunks);
   SmallVector<Value> written = outputs;
-  for (Type element : first.getScratchTypes()) {
-    auto type = MemRefType::get(ShapedType::kDynamic, element);
+  for (Type element : first.getScratchTypes())
     written.push_back(
-        isOnTensors ? Value(tensor::EmptyOp::create(builder, type.getShape(),
-                                                    element, size))
-                    : Value(memref::AllocOp::create(builder, type, size)));
-  }
+        allocate(MemRefType::get(ShapedType::kDynamic, element), size));
   written = run(first, chunks, launch.getInputs(), written);
   ValueRange scratch = ValueRange(written).drop_front(outputs.size());
   SmallVector<Value> inputs = launch.getInputs();
@@ -214,9 +257,7 @@ SmallVector<Value> Dispatcher::run(const Variant &variant, ValueRange outputs) {
   SmallVector<Value> results =
       run(variant.steps.back(), chunks, inputs,
           ValueRange(written).take_front(outputs.size()));
-  if (!isOnTensors)
-    for (Value buffer : scratch)
-      memref::DeallocOp::create(builder, buffer);
+  release(scratch);
   return results;
 }
 
@@ -229,10 +270,8 @@ SmallVector<Value> Dispatcher::choose(ArrayRef<Variant> variants,
   }
   if (variants.size() == 1) {
     if (applies)
-      cf::AssertOp::create(builder, applies,
-                           ("kernel @" + launch.getKernel() +
-                            " has 'index_bits 32', too few for these sizes")
-                               .str());
+      require(applies, launch.getLoc(),
+              "has 'index_bits 32', too few for these sizes");
     return run(variants.front(), outputs);
   }
 
@@ -252,14 +291,22 @@ SmallVector<Value> Dispatcher::choose(ArrayRef<Variant> variants,
   return isOnTensors ? ValueRange(branch.getResults()) : outputs;
 }
 
+void fuse::checkSizes(LaunchOp launch, KernelModel &model, const Chip &chip) {
+  Dispatcher(launch, model, chip).checkRequirements();
+}
+
 void fuse::dispatch(LaunchOp launch, KernelModel &model,
                     ArrayRef<Variants> walks, const Chip &chip) {
   Dispatcher dispatcher(launch, model, chip);
-  dispatcher.checkRequirements();
+  for (auto [input, output] : model.getMemory().updates)
+    launch.getInputsMutable()[input].set(launch.getOutputs()[output]);
+  SmallVector<Value> stored = dispatcher.allocateStoredLocals();
   SmallVector<Value> outputs = launch.getOutputs();
+  outputs.append(stored);
   for (const Variants &variants : walks)
     outputs = dispatcher.choose(variants, outputs);
-  if (launch.getNumResults() != 0)
-    launch.replaceAllUsesWith(outputs);
+  dispatcher.release(stored);
+  launch.replaceAllUsesWith(
+      ArrayRef(outputs).take_front(launch.getNumResults()));
   launch.erase();
 }

@@ -7,8 +7,11 @@
 
 namespace mlir::fuse {
 
-/// Replaces `launch` by checks of its shapes and, for each list of variants, a
-/// launch of the first that applies.
+/// Asserts, before `launch`, what its kernel needs of sizes and scalars.
+void checkSizes(LaunchOp launch, KernelModel &model, const Chip &chip);
+
+/// Replaces `launch` by a launch of the first that applies, for each list of
+/// variants.
 void dispatch(LaunchOp launch, KernelModel &model, ArrayRef<Variants> walks,
               const Chip &chip);
 

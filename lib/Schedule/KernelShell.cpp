@@ -19,6 +19,9 @@ KernelShell::KernelShell(Step &step) : step(step) {
   types.append(readsScratch ? scratch : source.getOutputTypes());
   types.append(readsScratch ? source.getOutputTypes() : scratch);
   types.append(source.getScalarTypes());
+  for (Type &type : types)
+    if (auto buffer = dyn_cast<MemRefType>(type))
+      type = buffer.clone(getValueType(buffer.getElementType()));
   ImplicitLocOpBuilder builder(source.getLoc(), source.getContext());
   step.kernel = TileKernelOp::create(builder, source.getSymName(), types,
                                      step.tiling.warps);

@@ -59,15 +59,18 @@ static std::string describeConditions(KernelModel &model,
     if (kind != Condition::Kind::FitsIndex)
       parts.push_back(
           llvm::formatv(kind == Condition::Kind::MultipleOf ? "{0} % {1} == 0"
+                        : kind == Condition::Kind::Equal    ? "{0} == {1}"
                         : kind == Condition::Kind::AtLeast  ? "{0} >= {1}"
                                                             : "{0} <= {1}",
                         model.describe(value), limit));
   return llvm::join(parts, ", ");
 }
 
-/// Adds up, by buffer, the elements that are touched, each counted once.
-static void countElements(const Trace &trace,
-                          DenseMap<unsigned, IndexExpr> &touched) {
+/// By buffer, and by whether it is loaded.
+using Touched = std::map<std::pair<unsigned, bool>, IndexExpr>;
+
+/// Adds up the elements that are touched, each counted once.
+static void countElements(const Trace &trace, Touched &touched) {
   KernelModel &model = trace.getModel();
   IndexAlgebra &algebra = model.getAlgebra();
   for (TraceNode *node : trace.getLiveNodes()) {
@@ -80,7 +83,7 @@ static void countElements(const Trace &trace,
     for (const TraceAxis &axis : trace.getAxes())
       if (node->variables.hasAny(axis))
         points = points * axis.extent;
-    IndexExpr &total = touched[access->buffer];
+    IndexExpr &total = touched[{access->buffer, node->isLoad()}];
     total = total ? total + points : points;
     IndexExpr whole =
         trace.assume(algebra.product(model.getBuffers()[access->buffer].shape));
@@ -91,7 +94,7 @@ static void countElements(const Trace &trace,
 
 static std::string describeBytes(const Step &step) {
   KernelModel &model = step.trace->getModel();
-  DenseMap<unsigned, IndexExpr> touched;
+  Touched touched;
   // The first launch of split attention has the epilogue's tiles, not its work.
   if (step.getPhase() == step.trace->getWalk().phase ||
       step.getPhase() == Phase::Combine)
@@ -101,9 +104,9 @@ static std::string describeBytes(const Step &step) {
       countElements(*plane.trace, touched);
   IndexExpr read = model.getAlgebra().constant(0);
   IndexExpr written = read;
-  for (auto [buffer, elements] : touched) {
-    IndexExpr &sum =
-        buffer < model.getKernel().getInputs().size() ? read : written;
+  for (auto [key, elements] : touched) {
+    auto [buffer, isLoaded] = key;
+    IndexExpr &sum = isLoaded ? read : written;
     sum = sum + elements * getStorageBytes(model.getBuffers()[buffer].element);
   }
   return model.describe(read) + " read, " + model.describe(written) +
@@ -161,16 +164,6 @@ static DictionaryAttr countOperations(const ProductPlan &plan,
   return operations.getDictionary(builder.getContext());
 }
 
-/// Whether `user` is computed from `source`.
-static bool dependsOn(TraceNode *user, TraceNode *source) {
-  SetVector<TraceNode *> seen;
-  seen.insert(user);
-  for (size_t i = 0; i < seen.size(); ++i)
-    if (seen[i]->id > source->id)
-      seen.insert_range(seen[i]->operands);
-  return seen.contains(source);
-}
-
 /// Pairs of an input and an output that may be one buffer: a thread stores each
 /// element to where it has loaded one, and nothing else touches either.
 static SmallVector<int64_t> findInPlacePairs(const Trace &trace) {
@@ -188,7 +181,7 @@ static SmallVector<int64_t> findInPlacePairs(const Trace &trace) {
     return load->mask == store->mask &&
            load->as<traced::Access>()->address ==
                store->as<traced::Access>()->address &&
-           dependsOn(store, load);
+           store->dependsOn(*load);
   };
   auto isOnce = [&](ArrayRef<TraceNode *> loads) {
     const TraceAxis *axis = trace.getTiledAxis(*loads.front());

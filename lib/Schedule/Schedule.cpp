@@ -5,6 +5,7 @@
 #include "Dispatch.h"
 #include "Notes.h"
 #include "ProductEmitter.h"
+#include "StoredLocals.h"
 #include "TileEmitter.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -28,13 +29,17 @@ namespace {
 struct ScheduledKernel {
   KernelOp kernel;
   SmallVector<LaunchOp, 1> launches = {};
-  std::unique_ptr<KernelModel> model = nullptr;
+  /// Those of every launch.
+  SmallVector<Update> updates = {};
+  std::optional<Partition> partition = std::nullopt;
+  KernelModel *model = nullptr;
   SmallVector<Variants, 1> walks = {};
 
   /// Touches nothing outside the kernel, so that kernels can go in parallel.
   void schedule(const ScheduleOptions &options) {
-    model = std::make_unique<KernelModel>(kernel);
-    for (const Walk &walk : partitionKernel(*model))
+    partition = partitionAtLeastCost(kernel, updates);
+    model = partition->model.get();
+    for (const Walk &walk : partition->walks)
       walks.push_back(planVariants(*model, walk, options));
     if (model->isTooLarge())
       return;
@@ -87,12 +92,54 @@ struct ScheduledKernel {
       for (const Variant &variant : variants)
         if (remarks)
           remarkOnSlowPath(variant, chip);
-    for (LaunchOp launch : launches)
+    // The checks speak of the author's buffers alone.
+    std::optional<KernelModel> original;
+    if (partition->copy)
+      original.emplace(kernel);
+    for (LaunchOp launch : launches) {
+      checkSizes(launch, original ? *original : *model, chip);
       dispatch(launch, *model, walks, chip);
+    }
     walks.clear();
+    partition.reset();
     kernel.erase();
   }
 };
+
+/// A kernel is copied for each further way in which it is launched in place.
+std::vector<ScheduledKernel> collectKernels(ModuleOp module,
+                                            SymbolTable &symbols) {
+  std::vector<ScheduledKernel> all;
+  DenseMap<StringRef, SmallVector<size_t, 1>> copies;
+  for (KernelOp kernel : module.getOps<KernelOp>()) {
+    copies[kernel.getSymName()] = {all.size()};
+    all.push_back({kernel});
+  }
+  SmallVector<LaunchOp> launches;
+  module.walk([&](LaunchOp launch) {
+    if (copies.contains(launch.getKernel()) &&
+        launch->getParentOfType<ModuleOp>() == module)
+      launches.push_back(launch);
+  });
+
+  for (LaunchOp launch : launches) {
+    SmallVector<Update> updates = findUpdates(launch);
+    SmallVector<size_t, 1> &known = copies[launch.getKernel()];
+    size_t *place = llvm::find_if(known, [&](size_t i) {
+      return all[i].launches.empty() || all[i].updates == updates;
+    });
+    if (place == known.end()) {
+      KernelOp original = all[known.front()].kernel;
+      KernelOp copy = original.clone();
+      symbols.insert(copy, original->getIterator());
+      place = &known.emplace_back(all.size());
+      all.push_back({copy});
+    }
+    all[*place].updates = updates;
+    all[*place].launches.push_back(launch);
+  }
+  return all;
+}
 
 struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
   using Base::Base;
@@ -105,31 +152,19 @@ struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
     ScheduleOptions options{*target, allowTf32, fastMath,
                             llvm::to_vector(matmulTile)};
 
-    llvm::MapVector<StringRef, ScheduledKernel, DenseMap<StringRef, unsigned>,
-                    SmallVector<std::pair<StringRef, ScheduledKernel>, 0>>
-        kernels;
-    for (KernelOp kernel : module.getOps<KernelOp>())
-      kernels[kernel.getSymName()].kernel = kernel;
-    module.walk([&](LaunchOp launch) {
-      auto *found = kernels.find(launch.getKernel());
-      if (found != kernels.end() &&
-          launch->getParentOfType<ModuleOp>() == module)
-        found->second.launches.push_back(launch);
-    });
+    SymbolTable symbols(module);
+    std::vector<ScheduledKernel> all = collectKernels(module, symbols);
 
     // A few at a time, since traces are far larger than the IR.
     constexpr size_t batch = 32;
-    SymbolTable symbols(module);
-    auto all = kernels.takeVector();
     for (MutableArrayRef rest(all); !rest.empty();
          rest = rest.drop_front(std::min(batch, rest.size()))) {
       parallelForEach(&getContext(), rest.take_front(batch),
-                      [&](auto &entry) { entry.second.schedule(options); });
-      for (auto &[name, scheduled] : rest.take_front(batch)) {
+                      [&](ScheduledKernel &each) { each.schedule(options); });
+      for (ScheduledKernel &scheduled : rest.take_front(batch)) {
         if (failed(scheduled.verify(options)))
           return signalPassFailure();
         scheduled.replace(symbols, *target, remarks);
-        scheduled.model.reset();
       }
     }
   }

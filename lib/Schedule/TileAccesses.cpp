@@ -108,6 +108,8 @@ TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
 
   Value buffer = shell.getBuffer(access.buffer);
   if (stored) {
+    if (access.needsBarrier)
+      BarrierOp::create(builder);
     ScatterOp::create(builder, builder.broadcast(stored, shape), buffer,
                       offsets, mask, runDim, alignment, getMemoryOrder(node));
     return {};

@@ -2,6 +2,7 @@
 
 #include "TileEmitter.h"
 
+#include "fuse-mlir/Analysis/AccessChecks.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -337,6 +338,19 @@ Value TileEmitter::emitVector(const TraceAxis &axis, int64_t stride) {
       noWrap);
 }
 
+static Value emitScalarLoad(ImplicitLocOpBuilder &builder,
+                            const DeviceCheck *check, Value buffer,
+                            ValueRange coordinates) {
+  for (unsigned dim : check ? ArrayRef(check->dims) : ArrayRef<unsigned>()) {
+    cf::AssertOp pattern = check->assertion;
+    Value inside = arith::CmpIOp::create(
+        builder, arith::CmpIPredicate::ult, coordinates[dim],
+        builder.createOrFold<memref::DimOp>(buffer, dim));
+    cf::AssertOp::create(builder, pattern.getLoc(), inside, pattern.getMsg());
+  }
+  return memref::LoadOp::create(builder, buffer, coordinates);
+}
+
 TileEmitter::Values TileEmitter::emitGuarded(const TraceNode &node,
                                              const traced::Guarded &guarded) {
   SmallVector<Value> inputs = get(node.operands);
@@ -359,6 +373,11 @@ TileEmitter::Values TileEmitter::emitGuarded(const TraceNode &node,
   mapping.map(guarded.used, body->getArguments());
   YieldOp::create(builder, builder.clone(*guarded.op, mapping)->getResults());
 
+  DenseMap<Operation *, const DeviceCheck *> checks;
+  guarded.op->walk([&](ReadOp read) {
+    checks[mapping.lookup(read.getOperation())] =
+        trace.getModel().getChecks().getDeviceCheck(read);
+  });
   ValueRange point = body->getArguments().drop_front(guarded.used.size());
   body->walk([&](Operation *op) {
     builder.setInsertionPoint(op);
@@ -372,8 +391,8 @@ TileEmitter::Values TileEmitter::emitGuarded(const TraceNode &node,
     else if (auto apply = dyn_cast<affine::AffineApplyOp>(op))
       replacement = expand(apply.getMap(), apply.getOperands()).front();
     else if (auto read = dyn_cast<ReadOp>(op))
-      replacement = memref::LoadOp::create(
-          builder,
+      replacement = emitScalarLoad(
+          builder, checks.lookup(read),
           shell.getBuffer(cast<InputAttr>(read.getSource()).getPosition()),
           expand(*read.getMap(), llvm::to_vector(llvm::concat<Value>(
                                      point, read.getSymbols()))));

@@ -9,13 +9,11 @@
 
 #include "WalkChoice.h"
 #include "fuse-mlir/Analysis/TraceCost.h"
+#include "fuse-mlir/Dialect/BufferReuse.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
 using Kind = Condition::Kind;
-
-/// Leaves room for a tile, or a grid's stride, to overshoot.
-static constexpr int64_t max32BitIndex = (1LL << 31) - (1LL << 24);
 
 ArrayRef<Type> Step::getScratchTypes() const {
   return product && product->kernel.scores && product->chunks > 1
@@ -41,6 +39,8 @@ std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
 static bool holds(const Condition &condition, int64_t value) {
   if (condition.kind == Kind::MultipleOf)
     return value % condition.limit == 0;
+  if (condition.kind == Kind::Equal)
+    return value == condition.limit;
   return condition.kind == Kind::AtLeast ? value >= condition.limit
                                          : value <= condition.limit;
 }
@@ -105,6 +105,8 @@ void Planner::addConditions(Variant &variant, const Trace &trace) {
   };
   for (auto [size, factor] : trace.getWalk().multiples)
     require({model.getAlgebra().atom(size), Kind::MultipleOf, factor});
+  for (const IndexAtom *stride : trace.getWalk().unitStrides)
+    require({model.getAlgebra().atom(stride), Kind::Equal, 1});
   if (indexBits == 32)
     for (IndexExpr bound : trace.getIndexBounds())
       require({bound, Kind::FitsIndex, max32BitIndex});
@@ -215,7 +217,7 @@ Variants Planner::plan() {
   auto isShorter = [&](const WalkChoice &choice) {
     return choice.walk.outerExtent != base.outerExtent;
   };
-  if (!aligned.walk.multiples.empty() &&
+  if ((!aligned.walk.multiples.empty() || !aligned.walk.unitStrides.empty()) &&
       (aligned.cost < general.cost || general.walk.rowStart))
     addFamily(aligned, isShorter(aligned));
   addFamily(general, isShorter(general));
@@ -286,9 +288,21 @@ Variants Planner::plan(const ProductKernel &product) {
   return std::move(variants);
 }
 
+/// A product divides its result in its own way, and has no place for a barrier
+/// between the epilogue's loads and its stores.
+static bool allowsProduct(KernelModel &model, const Walk &walk) {
+  DenseSet<const RowGroup *> groups;
+  for (const Root &root : walk.roots)
+    if (const RowGroup *group = model.getRowGroup(root.block);
+        group && !(group->dims.empty() && groups.insert(group).second))
+      return false;
+  return groups.empty() || Trace(model, walk).updatesDirectly();
+}
+
 Variants fuse::planVariants(KernelModel &model, const Walk &base,
                             const ScheduleOptions &options) {
   Planner planner(model, base, options);
-  std::optional<ProductKernel> product = findProduct(model, base);
+  std::optional<ProductKernel> product =
+      allowsProduct(model, base) ? findProduct(model, base) : std::nullopt;
   return product ? planner.plan(*product) : planner.plan();
 }

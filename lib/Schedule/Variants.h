@@ -12,6 +12,7 @@ struct Condition {
   enum class Kind {
     AtLeast,
     AtMost,
+    Equal,
     MultipleOf,
     /// Like AtMost, with each symbol standing for its magnitude.
     FitsIndex

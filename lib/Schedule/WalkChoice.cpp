@@ -33,6 +33,8 @@ private:
   SmallVector<int64_t> widths;
   /// The dynamic sizes that may be assumed to be multiples.
   SmallVector<const IndexAtom *> sizes;
+  /// The dynamic strides that may be assumed to be 1.
+  SmallVector<const IndexAtom *> strides;
   std::optional<WalkChoice> best;
 };
 } // namespace
@@ -65,7 +67,8 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
     : model(model), base(base), chip(chip) {
   Trace trace(model, base);
   if (mayAssume)
-    sizes = getSizeSymbols(trace);
+    for (const IndexAtom *symbol : getSizeSymbols(trace))
+      (model.getNominalValue(symbol) == 1 ? strides : sizes).push_back(symbol);
   int64_t widest = 1;
   for (TraceNode *node : trace.getLiveNodes())
     if (const auto *access = node->as<traced::Access>())
@@ -98,6 +101,8 @@ static double getPaddingFactor(const Trace &trace, const TilePlan &tiling) {
 
 double Chooser::price(Schedule schedule, const Walk &walk) {
   Trace trace(model, walk);
+  if (!trace.followsStatedAxes())
+    return std::numeric_limits<double>::infinity();
   TilePlan tiling = tile(schedule, trace, chip);
   bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows;
   TraceCost cost =
@@ -144,9 +149,11 @@ void Chooser::consider(Schedule schedule, Walk walk, int64_t outerWidth,
                        int64_t innerWidth) {
   walk.outerWidth = outerWidth;
   walk.innerWidth = innerWidth;
-  if (int64_t width = std::max(outerWidth, innerWidth); width > 1)
+  if (int64_t width = std::max(outerWidth, innerWidth); width > 1) {
     for (const IndexAtom *size : sizes)
       walk.multiples.emplace_back(size, width);
+    walk.unitStrides = strides;
+  }
   double cost = price(schedule, walk);
   if (!best || cost < best->cost)
     best = {schedule, std::move(walk), cost};
@@ -242,15 +249,19 @@ void Chooser::considerReductions() {
 
 WalkChoice Chooser::finish() {
   // Slow dimensions come first, and are the likeliest to be free.
-  for (size_t i = 0; i < best->walk.multiples.size();) {
-    Walk fewer = best->walk;
-    fewer.multiples.erase(fewer.multiples.begin() + i);
-    constexpr double noise = 1.001;
-    if (price(best->schedule, fewer) <= best->cost * noise)
-      best->walk = std::move(fewer);
-    else
-      ++i;
-  }
+  auto dropNeedless = [&](auto Walk::*assumptions) {
+    for (size_t i = 0; i < (best->walk.*assumptions).size();) {
+      Walk fewer = best->walk;
+      (fewer.*assumptions).erase((fewer.*assumptions).begin() + i);
+      constexpr double noise = 1.001;
+      if (price(best->schedule, fewer) <= best->cost * noise)
+        best->walk = std::move(fewer);
+      else
+        ++i;
+    }
+  };
+  dropNeedless(&Walk::multiples);
+  dropNeedless(&Walk::unitStrides);
   return *best;
 }
 

@@ -1,5 +1,6 @@
 """FuseArgs, hints, ref layouts, widths, strides and index widths."""
 
+import itertools
 import re
 
 import numpy as np
@@ -101,8 +102,8 @@ def negate(input_type, output_type, kernel="", block=""):
     }}"""
 
 
-def widest_access(ptx):
-    accesses = re.findall(r"(?:ld|st)\.global(?:\.nc)?(?:\.v(\d))?\.[a-z](\d+)", ptx)
+def widest_access(ptx, kinds="ld|st"):
+    accesses = re.findall(rf"(?:{kinds})\.global(?:\.nc)?(?:\.v(\d))?\.[a-z](\d+)", ptx)
     return max(int(count or 1) * int(bits) for count, bits in accesses)
 
 
@@ -123,6 +124,31 @@ def test_vectors_run_along_the_fastest_axis_of_the_ref_layout(compile_kernels, r
     assert_same(run.result, -x)
     assert widest_access(kernels.program.ptx) == 128
     assert sector_ratio(run, x, x) == 1
+
+
+@pytest.mark.parametrize(("axis", "loads", "stores"), [(0, 32, 128), (1, 128, 32)])
+def test_vectors_run_along_a_stated_axis_only(compile_kernels, rng, axis, loads, stores):
+    rows, columns = "memref<64x64xf32>", "memref<64x64xf32, strided<[1, 64]>>"
+    kernels = compile_kernels(negate(rows, columns, block=f"width 4 axis {axis}"))
+    x = draw(rng, [64, 64], "f32")
+    assert_same(kernels.run([x], [x]).result, -x)
+    assert widest_access(kernels.program.ptx, "ld") == loads
+    assert widest_access(kernels.program.ptx, "st") == stores
+
+
+@pytest.mark.parametrize(("block", "order"), [("", "C"), ("axis 0", "F")])
+def test_dynamic_strides_get_vectors_where_they_turn_out_to_be_1(
+    compile_kernels, rng, block, order
+):
+    strided = "memref<?x?xf32, strided<[?, ?], offset: ?>>"
+    kernels = compile_kernels(negate(strided, strided, block=block))
+    x = np.asarray(draw(rng, [96, 64], "f32"), order=order)
+    run = kernels.run([x], [x])
+    assert_same(run.result, -x)
+    assert sector_ratio(run, x, x) == 1
+    assert run.total("global_load_requests") <= x.size / 64
+    for other in (x.T, x[:95, :63].copy(order)):
+        assert_same(kernels.run([other], [other]).result, -other)
 
 
 @pytest.mark.parametrize("index_bits", ["", "index_bits 32", "index_bits 64"])
@@ -210,43 +236,60 @@ def test_sizes_that_disagree_are_refused_at_the_call(compile_kernels):
         kernels.run([np.zeros(8, np.float32)], [np.zeros(9, np.float32)])
 
 
-def test_an_output_reuses_an_input(compile_mlir, chip, rng):
-    source = """
-    !m = memref<?x?xf32>
-    fuse.kernel @step inputs(!m, !m, !m) outputs(!m, !m) {
-      fuse.block {
-        %weight = fuse.read #fuse.input<0> : f32
-        %momentum = fuse.read #fuse.input<1> : f32
-        %gradient = fuse.read #fuse.swap_dims<#fuse.input<2>, 0, 1> : f32
-        %new_momentum = arith.addf %momentum, %gradient : f32
-        %new_weight = arith.subf %weight, %new_momentum : f32
-        fuse.write %new_weight, #fuse.output<0> : f32
-        fuse.write %new_momentum, #fuse.output<1> : f32
-      }
-    }
-    func.func @main(%w: !m, %m: !m, %g: !m) {
-      fuse.launch @step ins(%w, %m, %g : !m, !m, !m) outs(%w, %m : !m, !m)
-      return
-    }"""
-    program = compile_mlir(source, chip=chip)
-    for rows, columns in ((1, 1), (3, 70), (64, 128), (67, 45)):
-        w, m, g = (draw(rng, s, "f32") for s in ([rows, columns], [rows, columns], [columns, rows]))
-        run = program.run(w, m, g)
-        assert_same(run.results[0], w - (m + g.T))
-        assert_same(run.results[1], m + g.T)
+def test_signed_and_unsigned_buffers(compile_mlir, rng):
+    """Halves the unsigned numbers and the signed ones, on memrefs and on tensors."""
+    kernels = functions = ""
+    for bits in (8, 16, 32, 64):
+        u, s, i = f"?xui{bits}", f"?xsi{bits}", f"i{bits}"
+        kernels += f"""
+        fuse.kernel @halve{bits} inputs(memref<{u}>, memref<{s}>)
+            outputs(memref<{u}>, memref<{s}>) {{
+          fuse.block {{
+            %u = fuse.read #fuse.input<0> : {i}
+            %s = fuse.read #fuse.input<1> : {i}
+            %one = arith.constant 1 : {i}
+            %half_u = arith.shrui %u, %one : {i}
+            %half_s = arith.shrsi %s, %one : {i}
+            fuse.write %half_u, #fuse.output<0> : {i}
+            fuse.write %half_s, #fuse.output<1> : {i}
+          }}
+        }}"""
+        memrefs, tensors = f"memref<{u}>, memref<{s}>", f"tensor<{u}>, tensor<{s}>"
+        functions += f"""
+        func.func @in_place{bits}(%u: memref<{u}>, %s: memref<{s}>) {{
+          fuse.launch @halve{bits} ins(%u, %s : {memrefs}) outs(%u, %s : {memrefs})
+          return
+        }}
+        func.func @on_tensors{bits}(%u: tensor<{u}>, %s: tensor<{s}>) -> ({tensors}) {{
+          %c0 = arith.constant 0 : index
+          %n = tensor.dim %u, %c0 : tensor<{u}>
+          %empty = tensor.empty(%n) : tensor<{u}>
+          %y:2 = fuse.launch @halve{bits} ins(%u, %s : {tensors}) outs(%empty, %s : {tensors})
+          return %y#0, %y#1 : {tensors}
+        }}"""
+    program = compile_mlir(kernels + functions)
+    for bits, entry in itertools.product((8, 16, 32, 64), ("in_place", "on_tensors")):
+        signed = draw(rng, [203], f"i{bits}")
+        unsigned = signed.view(f"u{bits // 8}")
+        run = program.run(unsigned, signed, entry=f"{entry}{bits}")
+        assert [result.dtype for result in run.results] == [unsigned.dtype, signed.dtype]
+        assert_same(run.results[0], unsigned >> 1)
+        assert_same(run.results[1], signed >> 1)
 
 
-def test_a_launch_on_tensors_copies_what_would_race(compile_mlir, rng):
+def test_a_matmul_takes_the_signs_of_its_buffers(compile_kernels, chip, rng):
     source = """
-    fuse.kernel @transpose inputs(memref<48x48xf32>) outputs(memref<48x48xf32>) {
+    fuse.kernel @product inputs(memref<64x64xui8>, memref<64x32xsi8>, memref<32xui16>)
+        outputs(memref<64x32xsi32>) {
+      fuse.matmul #fuse.input<0>, #fuse.input<1> acc #fuse.input<2> -> #fuse.local<0> : i32
       fuse.block {
-        %x = fuse.read #fuse.swap_dims<#fuse.input<0>, 0, 1> : f32
-        fuse.write %x, #fuse.output<0> : f32
+        %sum = fuse.read #fuse.local<0> : i32
+        fuse.write %sum, #fuse.output<0> : i32
       }
-    }
-    func.func @main(%x: tensor<48x48xf32> {fuse.donate = 0}) -> tensor<48x48xf32> {
-      %y = fuse.launch @transpose ins(%x : tensor<48x48xf32>) outs(%x : tensor<48x48xf32>)
-      return %y : tensor<48x48xf32>
     }"""
-    x = draw(rng, [48, 48], "f32")
-    assert_same(compile_mlir(source).run(x).result, x.T)
+    a, b = draw(rng, [64, 64], "i8").view(np.uint8), draw(rng, [64, 32], "i8")
+    acc = draw(rng, [32], "i16").view(np.uint16)
+    expected = a.astype(np.int32) @ b + acc
+    kernels = compile_kernels(source, chip=chip)
+    assert_same(kernels.run([a, b, acc], [expected]).result, expected)
+    assert ".u8.s8" in kernels.program.ptx

@@ -7,9 +7,9 @@ from contextlib import suppress
 import pytest
 
 from support import EXAMPLES_DIR, ToolCrash, ToolError, run_tool
-from support.block_kernels import with_launches
 from support.mutations import Mutator
-from support.random_blocks import RandomKernel
+from support.random_blocks import generate
+from support.random_kernels import Choices, Recipe
 from support.tools import CHECKOUT
 
 FILES = [
@@ -39,7 +39,7 @@ def check_no_crash(texts, *flags):
 def make_mutants(seed):
     choices, mutator = random.Random(seed), Mutator(seed)
     originals = [path.read_text() for path in FILES]
-    originals += [with_launches(RandomKernel(choices.randrange(1000)).source) for _ in range(6)]
+    originals += [generate(Choices(Recipe(choices.randrange(10**6)))).source for _ in range(6)]
     return [mutator.mutate(choices.choice(originals)) for _ in range(MUTANTS)]
 
 

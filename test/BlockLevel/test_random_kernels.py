@@ -2,17 +2,25 @@
 
 import pytest
 
-from support import CHIPS, assert_same
-from support.random_blocks import RandomKernel
+from support import CHIPS
+from support.random_blocks import generate
+from support.random_kernels import Choices, Recipe, shrink, try_case
 
-QUICK = range(12)
+QUICK = range(16)
 SEEDS = [s if s in QUICK else pytest.param(s, marks=pytest.mark.slow) for s in range(1000)]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_random_kernel(compile_kernels, seed):
-    kernel = RandomKernel(seed)
-    kernels = compile_kernels(kernel.source, chip=CHIPS[seed % len(CHIPS)])
-    run = kernels.run(kernel.inputs, kernel.expected, *kernel.sizes)
-    for got, expected in zip(run.results, kernel.expected, strict=True):
-        assert_same(got, expected)
+def test_random_kernel(seed):
+    assert try_case(generate(Choices(Recipe(seed))), CHIPS[seed % len(CHIPS)]) is None
+
+
+def test_shrinking_keeps_the_fault_and_little_else():
+    def has_fault(case):
+        return "arith.xori" in case.source
+
+    cases = {recipe: generate(Choices(recipe)) for recipe in map(Recipe, QUICK)}
+    recipe = max(filter(lambda r: has_fault(cases[r]), cases), key=lambda r: len(cases[r].source))
+    small = shrink(generate, recipe, has_fault)
+    assert has_fault(small) and len(small.source) < len(cases[recipe].source) / 2
+    assert try_case(small, CHIPS[0]) is None

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import DTYPES, assert_close, assert_same
+from support import DTYPES, ToolError, assert_close, assert_same
 from support.block_kernels import draw, memref, pack
 
 SHAPE = (5, 37, 24)
@@ -188,6 +188,81 @@ def test_an_initial_value_counts_once_at_any_length(compile_kernels, chip, rng):
         x = draw(rng, shape, "i32")
         expected = x.sum(1, np.int32, keepdims=True) + 1000
         assert_same(kernels.run([x], [expected], np.int32(1000)).result, expected)
+
+
+CENTRE_TWICE = """
+fuse.kernel @centre inputs(memref<?x?xi32>) outputs(memref<?x?xi32>) {
+  fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>
+  fuse.reduce maxsi #fuse.input<0> dims [0] -> #fuse.local<1>
+  fuse.reduce minsi #fuse.local<0> dims [0] -> #fuse.local<2>
+  fuse.block {
+    %x = fuse.read #fuse.input<0> : i32
+    %row = fuse.read #fuse.local<0> : i32
+    %column = fuse.read #fuse.local<1> : i32
+    %all = fuse.read #fuse.local<2> : i32
+    %0 = arith.subi %x, %row : i32
+    %1 = arith.subi %0, %column : i32
+    %2 = arith.addi %1, %all : i32
+    fuse.write %2, #fuse.output<0> : i32
+  }
+}"""
+
+
+def test_reductions_across_each_other_run_once_each(compile_kernels, rng):
+    kernels = compile_kernels(CENTRE_TWICE)
+    for shape in ((1, 1), (33, 7), (192, 256)):
+        x = draw(rng, shape, "i32")
+        rows = x.sum(1, np.int32, keepdims=True)
+        run = kernels.run([x], [x])
+        assert_same(run.result, x - rows - x.max(0) + rows.min())
+    assert run.total("global_load_sectors") * 32 < 6 * x.nbytes
+    with pytest.raises(ToolError, match=r"needs input0.shape\[0\] to equal|needs output0.shape"):
+        kernels.run([x], [x[1:]])
+
+
+def test_a_matmul_that_is_reduced_keeps_its_tensor_cores(compile_mlir, chip, rng):
+    source = """
+    fuse.kernel @best inputs(memref<?x128xi8>, memref<128x256xi8>) outputs(memref<?x1xi32>) {
+      fuse.matmul #fuse.input<0>, #fuse.input<1> -> #fuse.local<0> : i32
+      fuse.reduce maxsi #fuse.local<0> dims [1] -> #fuse.local<1>
+      OUT
+    }
+    func.func @main(%a: tensor<?x128xi8>, %b: tensor<128x256xi8>) -> tensor<?x1xi32> {
+      %c0 = arith.constant 0 : index
+      %rows = tensor.dim %a, %c0 : tensor<?x128xi8>
+      %empty = tensor.empty(%rows) : tensor<?x1xi32>
+      %y = fuse.launch @best ins(%a, %b : tensor<?x128xi8>, tensor<128x256xi8>)
+          outs(%empty : tensor<?x1xi32>)
+      return %y : tensor<?x1xi32>
+    }""".replace("OUT", write_out(1, 0, "i32"))
+    a, b = draw(rng, [70, 128], "i8"), draw(rng, [128, 256], "i8")
+    program = compile_mlir(source, chip=chip)
+    run = program.run(a, b)
+    assert_same(run.result, (a.astype(np.int32) @ b).max(1, keepdims=True))
+    assert len(run.launches) == 2 and "mma" in program.ptx
+
+
+def test_a_reduction_that_is_read_in_a_branch_runs_once(compile_kernels, rng):
+    source = """
+    fuse.kernel @fill inputs(memref<8x512xi32>) outputs(memref<8x512xi32>) {
+      fuse.reduce maxsi #fuse.input<0> dims [1] -> #fuse.local<0>
+      fuse.block {
+        %x = fuse.read #fuse.input<0> : i32
+        %zero = arith.constant 0 : i32
+        %is_missing = arith.cmpi slt, %x, %zero : i32
+        %y = scf.if %is_missing -> i32 {
+          %max = fuse.read #fuse.local<0> : i32
+          scf.yield %max : i32
+        } else {
+          scf.yield %x : i32
+        }
+        fuse.write %y, #fuse.output<0> : i32
+      }
+    }"""
+    x = draw(rng, [8, 512], "i32")
+    run = compile_kernels(source).run([x], [x])
+    assert_same(run.result, np.where(x < 0, x.max(1, keepdims=True), x))
+    assert run.total("global_load_sectors") * 32 == x.nbytes
 
 
 def small(rng, shape, element):

@@ -52,20 +52,66 @@ func.func @matmul_operand(%a: !m) {
 
 // -----
 
-!m = memref<8xf32>
-fuse.kernel @k inputs(!m, !m) outputs(!m, !m) {
+!m = memref<8x8xf32>
+fuse.kernel @k inputs(!m) outputs(!m) {
+  fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>
+  // expected-note @below {{this reduces along other dimensions than an earlier step}}
+  fuse.reduce add #fuse.input<0> dims [0] -> #fuse.local<1>
   fuse.block {
-    // expected-note @below {{the write does not use this read, so it may come first}}
-    %x = fuse.read #fuse.input<0> : f32
-    %y = fuse.read #fuse.input<1> : f32
-    fuse.write %y, #fuse.output<0> : f32
-    fuse.write %x, #fuse.output<1> : f32
+    %x = fuse.read #fuse.local<0> : f32
+    %y = fuse.read #fuse.local<1> : f32
+    %sum = arith.addf %x, %y : f32
+    fuse.write %sum, #fuse.output<0> : f32
   }
 }
-func.func @swap(%a: !m, %b: !m) {
+func.func @rows_and_columns(%a: !m) {
   // expected-error @below {{which would race}}
   // expected-note @below {{give the output a buffer of its own}}
-  fuse.launch @k ins(%a, %b : !m, !m) outs(%a, %b : !m, !m)
+  fuse.launch @k ins(%a : !m) outs(%a : !m)
+  return
+}
+
+// -----
+
+!m = memref<8x8xf32>
+fuse.kernel @k inputs(!m) outputs(!m) {
+  fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>
+  fuse.block {
+    // expected-note @below {{this computes its operand from elements that other threads overwrite}}
+    %x = fuse.read #fuse.local<0> at affine_map<(i, j) -> (j, 0)> : f32
+    fuse.write %x, #fuse.output<0> : f32
+  }
+}
+func.func @the_sum_of_another_row(%a: !m) {
+  // expected-error @below {{which would race}}
+  // expected-note @below {{give the output a buffer of its own}}
+  fuse.launch @k ins(%a : !m) outs(%a : !m)
+  return
+}
+
+// -----
+
+!part = memref<8xf32, strided<[1], offset: ?>>
+// expected-note @below {{the kernel sees that memory through two views}}
+fuse.kernel @k inputs(!part) outputs(!part) {
+  fuse.block {
+    %x = fuse.read #fuse.input<0> : f32
+    fuse.write %x, #fuse.output<0> : f32
+  }
+}
+!at0 = memref<8xf32, strided<[1]>>
+!at7 = memref<8xf32, strided<[1], offset: 7>>
+!at8 = memref<8xf32, strided<[1], offset: 8>>
+func.func @overlapping_slices(%a: memref<16xf32>) {
+  %first = memref.subview %a[0] [8] [1] : memref<16xf32> to !at0
+  %again = memref.subview %a[0] [8] [1] : memref<16xf32> to !at0
+  %next = memref.subview %a[8] [8] [1] : memref<16xf32> to !at8
+  %shifted = memref.subview %a[7] [8] [1] : memref<16xf32> to !at7
+  fuse.launch @k ins(%first : !at0) outs(%again : !at0)
+  fuse.launch @k ins(%first : !at0) outs(%next : !at8)
+  // expected-error @below {{which would race}}
+  // expected-note @below {{give the output a buffer of its own}}
+  fuse.launch @k ins(%first : !at0) outs(%shifted : !at7)
   return
 }
 
@@ -79,7 +125,7 @@ fuse.kernel @k inputs(!m) outputs(!m, memref<4x8xf32>) {
     fuse.write %y, #fuse.output<0> : f32
   }
   fuse.block {
-    // expected-note @below {{this step may compute its operand from the input again}}
+    // expected-note @below {{this computes its operand from elements that other threads overwrite}}
     %y = fuse.read #fuse.output<0> : f32
     fuse.write %y, #fuse.output<1> : f32
   }

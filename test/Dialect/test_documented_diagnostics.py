@@ -88,7 +88,7 @@ def test_newer_bytecode_is_refused(tmp_path):
     path = tmp_path / "kernel.mlirbc"
     run_tool("fuse-opt", "--emit-bytecode", "-o", path, stdin="fuse.kernel @empty {}")
     # The version is a section of its own: its kind (7), then its length and number as varints.
-    current, newer = b"\x07\x03\x05", b"\x07\x03\x07"
+    current, newer = b"\x07\x03\x07", b"\x07\x03\x09"
     bytecode = path.read_bytes()
     assert bytecode.count(current) == 1
     path.write_bytes(bytecode.replace(current, newer))

@@ -1,7 +1,7 @@
 """Launch hand-written block-level kernels on numpy arrays."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,14 +25,18 @@ def _read_signature(text: str) -> dict[str, list[str]]:
     return {name: _split(items) for name, items in re.findall(r"(\w+)\((.*?)\)", text, re.S)}
 
 
-def with_launches(source: str) -> str:
-    """Adds, for each kernel @k, a function @launch_k that passes its arguments on."""
+def with_launches(source: str, reuses: Mapping[int, int] | None = None) -> str:
+    """Adds, for each kernel @k, a function @launch_k that passes its arguments on. An output that
+    `reuses` an input is no argument of its own."""
     for name, text in _KERNEL.findall(source):
         arguments, clauses = [], []
         for group, items in _read_signature(text).items():
             values = [f"%{group}{index}" for index in range(len(items))]
             types = ["index"] * len(items) if group == "sizes" else items
             arguments += [f"{value}: {type_}" for value, type_ in zip(values, types, strict=True)]
+            for output, input_ in sorted((reuses or {}).items()) if group == "outputs" else ():
+                arguments.remove(f"{values[output]}: {types[output]}")
+                values[output] = f"%inputs{input_}"
             typed = "" if group == "sizes" else f" : {', '.join(types)}"
             clauses.append(f"{_CLAUSES[group]}({', '.join(values)}{typed})")
         source += (
@@ -65,7 +69,7 @@ def pack(values: Array, bits: int, dim: int) -> Array:
     return np.ascontiguousarray(np.moveaxis(words, -1, dim))
 
 
-def _garbage_like(array: Array) -> Array:
+def garbage_like(array: Array) -> Array:
     """So that an element that is never written does not pass as a zero."""
     return np.logical_not(array) if array.dtype == np.bool_ else np.full_like(array, 77)
 
@@ -86,7 +90,7 @@ class Kernels:
         kernel: str | None = None,
     ) -> Run:
         """The results are the outputs, which have the shapes and types of `like`."""
-        outputs = [_garbage_like(np.asarray(array)) for array in like]
+        outputs = [garbage_like(np.asarray(array)) for array in like]
         entry = kernel and f"launch_{kernel}"
         run = self.program.run(*inputs, *outputs, *scalars_and_sizes, entry=entry)
         return Run(run.results[len(inputs) :], run.launches)

@@ -83,9 +83,8 @@ class Mutator:
         )
 
     def _clause(self, text: str) -> str:
-        optional = (
-            r"associative|(?:width|align|run|mask|into) %?\w+|(?:(?<=block)|(?<=dims)) \[[^\]]*\]"
-        )
+        optional = r"associative|in_bounds|(?:width|axis|align|run|mask|into) %?\w+"
+        optional += r"|(?:(?<=block)|(?<=dims)) \[[^\]]*\]"
         return self._replace(text, optional, self._one_of(["", " []"]))
 
     def _line(self, text: str) -> str:

@@ -8,6 +8,9 @@
 
 namespace mlir::fuse {
 
+class AccessChecks;
+struct RowGroup;
+
 /// Where the host finds the value of a symbol.
 struct SizeSource {
   enum class Kind { Size, Scalar, Dim, Stride, Offset };
@@ -45,12 +48,28 @@ public:
     Operation *op;
   };
 
-  explicit KernelModel(KernelOp kernel);
+  /// What is settled before a kernel is scheduled.
+  struct Memory {
+    /// Inputs and outputs, by position, that are one buffer.
+    SmallVector<std::pair<unsigned, unsigned>> updates;
+    /// How many of the last outputs hold a local. Each is written by a launch
+    /// of its own, and later steps load it.
+    unsigned storedLocals;
+  };
+
+  explicit KernelModel(KernelOp kernel, Memory memory = {{}, 0});
+  ~KernelModel();
 
   KernelOp getKernel() const { return kernel; }
   IndexAlgebra &getAlgebra() { return algebra; }
   ArrayRef<Buffer> getBuffers() const { return buffers; }
   ArrayRef<Requirement> getRequirements() const { return requirements; }
+  const AccessChecks &getChecks() const { return *checks; }
+  const Memory &getMemory() const { return memory; }
+  bool isStoredLocal(FuseArg arg) const;
+  /// The blocks that have to share a walk with `block`, since they see a buffer
+  /// that is updated in place. Null if it sees none.
+  const RowGroup *getRowGroup(BlockOp block) const;
 
   /// The points that a step visits. Those of a reduction include its reduced
   /// dimensions, and those of a matmul are `[..., M, N, K]`.
@@ -63,10 +82,13 @@ public:
   IndexExpr getUniform(Value value) const { return uniforms.lookup(value); }
   /// A scalar shape or a scalar of type `index`, or null.
   IndexExpr getUniform(FuseArg arg) const;
-  /// The `fuse.write` or the step that defines `arg`, or null.
+  /// The `fuse.write` or the step that defines `arg`, or null if a read of it
+  /// computes nothing.
   Operation *getWriter(FuseArg arg) const {
-    return writers.lookup(withoutHint(arg));
+    return isStoredLocal(arg) ? nullptr : writers.lookup(withoutHint(arg));
   }
+  /// That of an input or an output.
+  const Buffer &getBuffer(FuseArg arg) const;
 
   /// Where `arg` has `coordinates`, if it is a buffer or a view of one.
   std::optional<Address> getAddress(FuseArg arg,
@@ -77,7 +99,8 @@ public:
   /// For each dimension of `block`, the estimated distance in memory between
   /// neighbouring points of a read or write. Empty if that is not to a buffer.
   SmallVector<double> estimateStrides(BlockOp block, Operation *access);
-  /// The order in which to walk a step, by its ref layout or its source's.
+  /// The order in which to walk a step, by its axis and ref layout, or by its
+  /// source's.
   DimOrder getOrder(Operation *step);
 
   /// Null for a symbol that is not a size, such as a coordinate.
@@ -107,12 +130,19 @@ private:
   void addStep(BlockOp block);
   void addStep(ReduceOp reduce);
   void addStep(MatmulOp matmul);
+  void addStep(BindShapeOp bind);
   void resolveAll();
+  /// The dimension of a buffer whose stride is, or is expected to be, 1.
+  unsigned guessFastestDim(unsigned buffer);
   SmallVector<double> estimateStrides(ArrayRef<IndexExpr> shape, FuseArg arg,
                                       std::optional<AffineMap> map,
                                       ValueRange symbols);
 
   KernelOp kernel;
+  Memory memory;
+  std::vector<RowGroup> rowGroups;
+  std::unique_ptr<AccessChecks> checks;
+  SmallVector<unsigned> fastestDims;
   bool tooLarge = false;
   IndexAlgebra algebra;
   IndexEquations equations;

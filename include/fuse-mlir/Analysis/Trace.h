@@ -111,6 +111,8 @@ struct Access {
   int64_t alignment;
   /// How many neighbouring lanes share each element of a run, as in unpacking.
   int64_t repeat = 1;
+  /// Whether a store overwrites what other threads of its block may yet load.
+  bool needsBarrier = false;
 };
 /// The operands are the elements, then any initial values, and then the
 /// elements of the axis's edges, if it has them, padded with the identity. The
@@ -166,6 +168,8 @@ struct TraceNode {
   bool isLoad() const { return as<traced::Access>() && !types.empty(); }
   /// The axis of a Reduce or a Fold, and null for other nodes.
   const TraceAxis *getReducedAxis() const;
+  /// Whether the node is `source`, or is computed from it.
+  bool dependsOn(const TraceNode &source) const;
 };
 
 /// Where a trace evaluates a matmul, or a reduction that has a kind.
@@ -211,6 +215,16 @@ public:
   TraceNode *getFactor() const { return factor; }
   const std::deque<ReductionSite> &getSites() const { return sites; }
   SmallVector<ReductionSite> getLiveSites() const;
+  /// The axis along which a reduction or a matmul runs, each time that it is
+  /// evaluated.
+  ArrayRef<std::pair<Operation *, const TraceAxis *>> getReducedAxes() const {
+    return reducedAxes;
+  }
+  /// Whether vectors lie along the `axis` of every block that states one.
+  bool followsStatedAxes() const { return followsAxes; }
+  /// Whether each store in place is computed from all that the trace loads of
+  /// its buffer, which is the one element that it replaces.
+  bool updatesDirectly() const { return isDirect; }
   /// The element types of a split reduction's scratch buffers.
   ArrayRef<Type> getScratchTypes() const { return scratchTypes; }
 
@@ -268,6 +282,8 @@ private:
                    ArrayRef<NamedAttribute> flags);
   TraceNode *lower(const IndexAtom *atom, IntegerType type);
   void findLiveNodes();
+  /// Puts each store in place after the loads of what it overwrites.
+  void orderUpdates();
 
   KernelModel &model;
   Walk walk;
@@ -281,7 +297,9 @@ private:
   SmallVector<TraceNode *> effects, live;
   TraceNode *factor = nullptr;
   std::deque<ReductionSite> sites;
+  SmallVector<std::pair<Operation *, const TraceAxis *>> reducedAxes;
   SmallVector<Type> scratchTypes;
+  bool followsAxes = true, isDirect = true;
 
   std::map<SmallVector<uintptr_t>, TraceNode *> numbering;
   DenseMap<const IndexAtom *, TraceNode *> symbolNodes, dataNodes;

@@ -39,6 +39,10 @@ enum class Phase { Whole, Partial, Combine };
 /// The most chunks that a reduction is split into.
 constexpr int64_t maxChunks = 1024;
 
+/// The largest index for 32 bits. It leaves room for a tile, or a grid's
+/// stride, to overshoot.
+constexpr int64_t max32BitIndex = (1LL << 31) - (1LL << 24);
+
 /// A block that has effects, with its dimensions from slowest to fastest.
 struct Root {
   BlockOp block;
@@ -80,6 +84,8 @@ struct Walk {
   bool separatesEdges = false;
   /// Sizes that are taken to be multiples of a number. The host checks them.
   SmallVector<std::pair<const IndexAtom *, int64_t>> multiples;
+  /// Dynamic strides that are taken to be 1, likewise.
+  SmallVector<const IndexAtom *> unitStrides;
   unsigned indexBits = 32;
   Phase phase = Phase::Whole;
   /// The chunks of a split product. A split reduction leaves that to the
@@ -88,7 +94,7 @@ struct Walk {
 };
 
 /// One walk for each launch that the kernel needs: usually one, and more only
-/// if its outputs have no outer axis in common.
+/// if its outputs have no outer axis in common, or if it stores locals.
 SmallVector<Walk, 1> partitionKernel(KernelModel &model);
 
 /// The walks that move the fastest outer dimensions of `walk` to the inner

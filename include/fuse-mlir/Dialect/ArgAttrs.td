@@ -34,6 +34,9 @@ def Fuse_RefLayout : AttrInterface<"RefLayout"> {
   let description = "The order in which a block walks its elements.";
 }
 
+def Fuse_Position : AttrParameter<"unsigned", "counted from 0">;
+def Fuse_ViewedInput : AttrParameter<"FuseArg", "an input">;
+
 class Fuse_ArgAttr<string name, string mnemonic, string kind>
     : Fuse_Attr<name, mnemonic, [Fuse_FuseArg]> {
   let extraClassDeclaration =
@@ -42,8 +45,9 @@ class Fuse_ArgAttr<string name, string mnemonic, string kind>
 
 class Fuse_BufferArgAttr<string name, string mnemonic>
     : Fuse_ArgAttr<name, mnemonic, "an " # mnemonic> {
-  let parameters = (ins "unsigned":$position,
-      DefaultValuedParameter<"LayoutHint", "LayoutHint::Unknown">:$hint);
+  let parameters = (ins Fuse_Position:$position,
+      DefaultValuedParameter<"LayoutHint", "LayoutHint::Unknown",
+                             "its relation to the ref layout">:$hint);
   let builders = [AttrBuilder<(ins "unsigned":$position), [{
     return $_get($_ctxt, position, LayoutHint::Unknown);
   }]>];
@@ -52,21 +56,26 @@ class Fuse_BufferArgAttr<string name, string mnemonic>
 
 class Fuse_PositionArgAttr<string name, string mnemonic, string kind>
     : Fuse_ArgAttr<name, mnemonic, kind> {
-  let parameters = (ins "unsigned":$position);
+  let parameters = (ins Fuse_Position:$position);
   let assemblyFormat = "`<` $position `>`";
 }
 
 def Fuse_InputAttr : Fuse_BufferArgAttr<"Input", "input"> {
   let summary = "One of the kernel's inputs";
   let description = [{
-    `#fuse.input<0>`, or with a hint: `is_ref` if it is the block's concrete
-    ref layout, `same_as_ref` if it has that layout's shape and memory order.
+    `#fuse.input<0>` is the first of them. A hint may follow, as in
+    `#fuse.input<0, is_ref>`: `is_ref` if it is the block's concrete ref layout,
+    `same_as_ref` if it has that layout's shape and strides, or `unknown`.
   }];
 }
 
 def Fuse_OutputAttr : Fuse_BufferArgAttr<"Output", "output"> {
   let summary = "One of the kernel's outputs";
-  let description = "`#fuse.output<0>`, with the same hints as an input.";
+  let description = [{
+    `#fuse.output<0>` is the first of them, and takes the same hints as an
+    input. Once a block has written it without a map, it can be read like a
+    local.
+  }];
 }
 
 def Fuse_LocalAttr : Fuse_PositionArgAttr<"Local", "local", "a local"> {
@@ -79,16 +88,28 @@ def Fuse_LocalAttr : Fuse_PositionArgAttr<"Local", "local", "a local"> {
 
 def Fuse_ScalarAttr : Fuse_PositionArgAttr<"Scalar", "scalar", "a scalar"> {
   let summary = "One of the kernel's scalars";
+  let description = [{
+    `#fuse.scalar<0>` is the first of them. The launch gives its value, which is
+    the same at every point.
+  }];
 }
 
 def Fuse_ScalarShapeAttr
     : Fuse_PositionArgAttr<"ScalarShape", "scalar_shape", "a scalar shape"> {
   let summary = "One of the kernel's sizes, an `index`";
+  let description = [{
+    `#fuse.scalar_shape<0>` is the first of them. It can be read like a scalar,
+    or be a size of a reshaped view or of a virtual ref layout.
+  }];
 }
 
 def Fuse_LiteralAttr : Fuse_ArgAttr<"Literal", "literal", "a literal"> {
-  let summary = "A constant, as in `#fuse.literal<0.5 : f32>`";
-  let parameters = (ins "::mlir::TypedAttr":$value);
+  let summary = "A constant";
+  let description = [{
+    `#fuse.literal<0.5 : f32>` has that value at every point. It is an integer
+    or a float of a type that a kernel can compute with.
+  }];
+  let parameters = (ins AttrParameter<"::mlir::TypedAttr", "a number">:$value);
   let assemblyFormat = "`<` $value `>`";
 }
 
@@ -99,16 +120,21 @@ def Fuse_ReshapedAttr
     `#fuse.reshaped<#fuse.input<0>, [#fuse.scalar_shape<0>, 64]>`. Each size is
     an integer or a scalar shape.
   }];
-  let parameters = (ins "FuseArg":$source, "::mlir::ArrayAttr":$shape);
+  let parameters = (ins Fuse_ViewedInput:$source,
+      AttrParameter<"::mlir::ArrayAttr", "the new sizes">:$shape);
   let assemblyFormat = "`<` $source `,` $shape `>`";
 }
 
 def Fuse_SwapDimsAttr
     : Fuse_ArgAttr<"SwapDims", "swap_dims", "a swapped view"> {
   let summary = "An input with two dimensions exchanged";
-  let description = "`#fuse.swap_dims<#fuse.input<0>, 0, 1>`";
-  let parameters = (ins "FuseArg":$source, "unsigned":$first,
-                        "unsigned":$second);
+  let description = [{
+    `#fuse.swap_dims<#fuse.input<0>, 0, 1>` is the transpose of a matrix. It
+    moves no data, and can only be read.
+  }];
+  let parameters = (ins Fuse_ViewedInput:$source,
+      AttrParameter<"unsigned", "one dimension">:$first,
+      AttrParameter<"unsigned", "the other">:$second);
   let assemblyFormat = "`<` $source `,` $first `,` $second `>`";
 }
 
@@ -124,9 +150,13 @@ def Fuse_QuantizedAttr : Fuse_Attr<"Quantized", "quantized"> {
                     packed_dim = 0, block = [32, 1]>
     ```
   }];
-  let parameters = (ins "FuseArg":$data, "FuseArg":$scales, "unsigned":$bits,
-                        "unsigned":$packedDim,
-                        OptionalArrayRefParameter<"int64_t">:$block);
+  let parameters = (ins
+      AttrParameter<"FuseArg", "an input of i32 words">:$data,
+      AttrParameter<"FuseArg", "an input of floats">:$scales,
+      AttrParameter<"unsigned", "of each value">:$bits,
+      AttrParameter<"unsigned", "the dimension that words hold">:$packedDim,
+      OptionalArrayRefParameter<"int64_t",
+                                "the values that share a scale">:$block);
   let assemblyFormat = [{
     `<` $data `,` `scales` `=` $scales `,` `bits` `=` $bits `,`
     `packed_dim` `=` $packedDim (`,` `block` `=` ` ` `[` $block^ `]`)? `>`
@@ -135,8 +165,12 @@ def Fuse_QuantizedAttr : Fuse_Attr<"Quantized", "quantized"> {
 
 def Fuse_ConcreteAttr : Fuse_Attr<"Concrete", "concrete", [Fuse_RefLayout]> {
   let summary = "Walk in the memory order of one input or output";
-  let description = "`#fuse.concrete<#fuse.input<0>>`";
-  let parameters = (ins "FuseArg":$arg);
+  let description = [{
+    With `#fuse.concrete<#fuse.input<0>>`, neighbouring threads take the points
+    that are neighbours in that buffer. No other kind of FuseArg has a memory
+    order.
+  }];
+  let parameters = (ins AttrParameter<"FuseArg", "an input or an output">:$arg);
   let assemblyFormat = "`<` $arg `>`";
 }
 
@@ -151,7 +185,8 @@ def Fuse_VirtualAttr : Fuse_Attr<"Virtual", "virtual", [Fuse_RefLayout]> {
     #fuse.virtual<[#fuse.scalar_shape<0>, 64]>
     ```
   }];
-  let parameters = (ins "::mlir::Attribute":$shape);
+  let parameters = (ins
+      AttrParameter<"::mlir::Attribute", "a FuseArg or a list of sizes">:$shape);
   let assemblyFormat = "`<` $shape `>`";
 }
 

@@ -13,11 +13,12 @@ class Fuse_StepOp<string mnemonic, list<Trait> traits = []>
 }
 
 def Fuse_BindShapeOp : Fuse_StepOp<"bind_shape"> {
-  let summary = "Promise the shape of an input or output";
+  let summary = "Require a shape of an input or output";
   let description = [{
-    Ties a buffer's dynamic dimensions to the kernel's sizes, so that addresses
-    simplify. It is needed only for buffers accessed through a map: a plain
-    access already ties the buffer to its block's extents, and is checked.
+    Ties a buffer's dynamic dimensions to the kernel's sizes, and each launch
+    checks that they are equal. That simplifies the addresses and the bounds
+    checks of a buffer that is accessed only through maps. An access without a
+    map does the same by itself.
 
     ```mlir
     fuse.bind_shape #fuse.input<1> [%n, %m]
@@ -42,12 +43,14 @@ def Fuse_BlockOp : Fuse_StepOp<"block",
     first output that the block writes without a map, or else to the shape that
     its reads without a map broadcast to.
 
-    `ref_layout` orders the walk and `width` caps the elements that a thread
-    moves at once. Neither changes a result, and `fuse-infer-ref-layout` supplies
-    both.
+    `ref_layout` orders the walk, and `width` caps the elements that a thread
+    moves at once. `axis` is the dimension along which those lie: it is walked
+    fastest, and a dynamic stride along it is expected to be 1. None of the three
+    changes a result, and each may be left to the compiler.
 
     ```mlir
-    fuse.block [%m, 512] ref_layout #fuse.concrete<#fuse.input<0>> width 4 {
+    fuse.block [%m, 512] ref_layout #fuse.concrete<#fuse.input<0>>
+        width 4 axis 1 {
       %x = fuse.read #fuse.input<0, is_ref> : f32
       %e = math.exp %x : f32
       fuse.write %e, #fuse.local<0> : f32
@@ -57,13 +60,25 @@ def Fuse_BlockOp : Fuse_StepOp<"block",
   let arguments = (ins Variadic<Index>:$extents,
                        OptionalAttr<DenseI64ArrayAttr>:$static_extents,
                        OptionalAttr<Fuse_AnyRefLayout>:$ref_layout,
-                       OptionalAttr<I32Attr>:$width);
+                       OptionalAttr<I32Attr>:$width,
+                       OptionalAttr<I32Attr>:$axis);
   let regions = (region SizedRegion<1>:$region);
-  let builders = [OpBuilder<(ins "ArrayRef<OpFoldResult>":$extents)>];
+  defvar withoutAxis = (ins "ValueRange":$extents,
+      "DenseI64ArrayAttr":$staticExtents, "RefLayout":$refLayout,
+      "IntegerAttr":$width);
+  defvar buildWithoutAxis = [{
+    build($_builder, $_state, extents, staticExtents, refLayout, width, nullptr);
+  }];
+  let builders = [
+    OpBuilder<(ins "ArrayRef<OpFoldResult>":$extents)>,
+    OpBuilder<withoutAxis, buildWithoutAxis>,
+    OpBuilder<!con((ins "TypeRange":$results), withoutAxis), buildWithoutAxis>
+  ];
+  let useCustomPropertiesEncoding = 1;
   let assemblyFormat = [{
     `` custom<OptionalExtents>($extents, $static_extents)
-    (`ref_layout` $ref_layout^)? (`width` $width^)? attr-dict-with-keyword
-    $region
+    (`ref_layout` $ref_layout^)? (`width` $width^)? (`axis` $axis^)?
+    attr-dict-with-keyword $region
   }];
 
   let extraClassDeclaration = [{
@@ -75,6 +90,13 @@ def Fuse_BlockOp : Fuse_StepOp<"block",
 
 def Fuse_IndexOp : Fuse_Op<"index", [Pure]> {
   let summary = "The current point's coordinate along one dimension";
+  let description = [{
+    Dimensions are those of the block's extents, whatever the order of the walk.
+
+    ```mlir
+    %column = fuse.index 1
+    ```
+  }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$dimension);
   let results = (outs Index:$result);
   let assemblyFormat = "$dimension attr-dict";
@@ -89,7 +111,8 @@ def Fuse_ReadOp : Fuse_Op<"read", [MemoryEffects<[MemRead]>]> {
 
     A map takes the block's coordinates to the source's, for a transpose, a
     slice or a window. Its symbols are any `index` values; one that was computed
-    from data makes the read a gather. The element must exist.
+    from data makes the read a gather. An element that does not exist is an
+    error: of the verifier if the types show it, and of the call otherwise.
 
     ```mlir
     %x = fuse.read #fuse.input<0> : f32
@@ -112,9 +135,9 @@ def Fuse_WriteOp : Fuse_Op<"write",
   let summary = "Write one element of an output, or define a local";
   let description = [{
     Without a map, the destination has the block's shape. A map places the block
-    within an output. Several writes may share an output if all have maps, but
-    no element may be written twice. After a write without a map, an output can
-    be read back like a local.
+    within an output, and is checked like that of a read. Several writes may
+    share an output if all have maps, but no element may be written twice. After
+    a write without a map, an output can be read back like a local.
 
     ```mlir
     fuse.write %y, #fuse.output<0> at affine_map<(i, j) -> (j, i)> : f32
@@ -169,9 +192,9 @@ def Fuse_MatmulOp : Fuse_StepOp<"matmul"> {
   let description = [{
     Multiplies `[..., M, K]` by `[..., K, N]`, with leading dimensions
     broadcast, and adds `acc` if there is one. The operands are converted to the
-    result's element type, integers as signed. Each is an input or a
-    `#fuse.quantized` pair of inputs. The blocks that follow are the epilogue. A
-    kernel has at most one matmul.
+    result's element type, integers as signed unless their buffer's type is
+    unsigned. Each is an input or a `#fuse.quantized` pair of inputs. The blocks
+    that follow are the epilogue. A kernel has at most one matmul.
 
     ```mlir
     fuse.matmul #fuse.input<0>, #fuse.input<1> acc #fuse.input<2>

@@ -23,7 +23,7 @@ def Fuse_Dialect : Dialect {
   let extraClassDeclaration = [{
     /// Written into bytecode. Raise it with any change that an older reader
     /// would misread, and upgrade older files in Bytecode.cpp.
-    static constexpr uint64_t bytecodeVersion = 2;
+    static constexpr uint64_t bytecodeVersion = 3;
 
     /// The version of the file that is being read.
     static uint64_t getFileVersion(DialectBytecodeReader &reader);

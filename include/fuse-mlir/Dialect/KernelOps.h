@@ -26,6 +26,10 @@ constexpr int64_t maxRank = 16;
 /// integer of 1, 8, 16, 32 or 64 bits.
 bool isStorableType(Type type);
 
+/// The type in which a kernel's steps see an element. `arith` computes on
+/// signless integers, so `si8` and `ui8` both become `i8`.
+Type getValueType(Type element);
+
 /// The bytes that one element of a storable type takes. An i1 takes one.
 int64_t getStorageBytes(Type type);
 

@@ -20,7 +20,10 @@ def Fuse_KernelOp : Fuse_Op<"kernel",
     with `affine.apply`.
 
     `index_bits` (32 or 64) fixes the width of address arithmetic. Without it
-    the host chooses for each launch.
+    the host chooses for each launch. `in_bounds` promises that sizes are not
+    negative, that each `fuse.bind_shape` holds, and that accesses through maps
+    stay within their arguments and write no element twice. Without it, all that
+    is checked.
 
     ```mlir
     fuse.kernel @scale inputs(memref<?xf32>) outputs(memref<?xf32>)
@@ -36,8 +39,9 @@ def Fuse_KernelOp : Fuse_Op<"kernel",
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, TypeArrayAttr:$inputs,
                        TypeArrayAttr:$outputs, TypeArrayAttr:$scalars,
-                       OptionalAttr<I32Attr>:$index_bits);
+                       OptionalAttr<I32Attr>:$index_bits, UnitAttr:$in_bounds);
   let regions = (region SizedRegion<1>:$region);
+  let useCustomPropertiesEncoding = 1;
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
   let hasRegionVerifier = 1;
@@ -135,6 +139,15 @@ def Fuse_LaunchOp : Fuse_Op<"launch",
 
 def Fuse_YieldOp : Fuse_Op<"yield", [Pure, Terminator]> {
   let summary = "End a region of a fuse op, with its results";
+  let description = [{
+    Its operands are the new accumulators in a combiner, and the results in
+    `fuse.map` and `fuse.inline`. A tile kernel ends with one that has no
+    operands and need not be written.
+
+    ```mlir
+    fuse.yield %best, %place : f32, index
+    ```
+  }];
   let arguments = (ins Variadic<AnyType>:$values);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ValueRange()); }]>];
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";

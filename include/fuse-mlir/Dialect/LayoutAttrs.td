@@ -62,7 +62,7 @@ def Fuse_StridedTileLayoutAttr
     tensor<64x24xf32, #fuse.strided<4>>
     ```
   }];
-  let parameters = (ins "int64_t":$runLength);
+  let parameters = (ins AttrParameter<"int64_t", "in elements">:$runLength);
   let assemblyFormat = "`<` $runLength `>`";
   let genVerifyDecl = 1;
 }
@@ -70,6 +70,9 @@ def Fuse_StridedTileLayoutAttr
 def Fuse_SplatLayoutAttr : Fuse_LayoutAttr<"SplatLayout", "splat"> {
   let summary = "One value for all elements, known to every thread";
   let description = [{
+    The tile takes one register, and a cast to any other layout costs nothing.
+    A load cannot produce it.
+
     ```mlir
     tensor<64x24xf32, #fuse.splat>
     ```

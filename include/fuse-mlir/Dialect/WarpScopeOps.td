@@ -40,6 +40,10 @@ def Fuse_WarpScopeOp : Fuse_Op<"warp_scope",
 
     `registers` is how many each thread may use, a multiple of 8 from 24 to 256.
     It needs whole warpgroups, and what one scope takes another must give up.
+
+    ```mlir
+    fuse.warp_scope warps 4 registers 40 { ... }
+    ```
   }];
   let arguments = (ins
     ConfinedAttr<I32Attr, [IntPositive, IntMaxValue<32>]>:$warps,

@@ -16,7 +16,8 @@ def Fuse_AccumulatorType : TypeDef<Fuse_Dialect, "Accumulator"> {
     !fuse.accumulator<tensor<128x256xf32>>
     ```
   }];
-  let parameters = (ins "::mlir::RankedTensorType":$tile);
+  let parameters = (ins
+    TypeParameter<"::mlir::RankedTensorType", "M x N of f32 or i32">:$tile);
   let assemblyFormat = "`<` $tile `>`";
   let extraClassDeclaration = [{
     /// The hardware's: each warp has 16 rows in turn.
@@ -104,6 +105,9 @@ def Fuse_WgmmaResultOp : Fuse_Op<"wgmma_result",
     [Fuse_AccumulatorOf<"tile", "acc">]> {
   let summary = "Wait for all products, and take an accumulator back";
   let description = [{
+    The counterpart of `fuse.wgmma_init`. The tile has the accumulator's layout,
+    which is a tiled one, so it can be reduced or stored with no cast.
+
     ```mlir
     %sums = fuse.wgmma_result %acc : tensor<128x256xf32>
     ```

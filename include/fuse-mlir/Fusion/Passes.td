@@ -24,11 +24,12 @@ def FormKernelsPass : Pass<"fuse-form-kernels", "::mlir::ModuleOp"> {
 }
 
 def InferRefLayoutPass : Pass<"fuse-infer-ref-layout", "::mlir::ModuleOp"> {
-  let summary = "Choose each block's order, width and hints";
+  let summary = "Choose orders, hints, vector widths and index widths";
   let description = [{
     Fills in what a `fuse.block` leaves out: the ref layout that leaves the
     fewest bytes accessed against the grain, the hints of the arguments that
-    share it, and the widest vector that an access can move.
+    share it, and the widest vector that an access can move. A kernel gets its
+    `index_bits` if its static sizes settle them; otherwise each launch chooses.
   }];
   let options = [
     Option<"remarks", "remarks", "bool", "false",

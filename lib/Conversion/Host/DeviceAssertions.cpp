@@ -24,7 +24,8 @@ static bool asserts(Operation &op) {
 
 /// Whether a failure inside `op` stops what follows `op` too.
 static bool passesFailureOn(Operation &op) {
-  return isa<cf::AssertOp, scf::IfOp, scf::ForOp>(op) && asserts(op);
+  return isa<cf::AssertOp, scf::IfOp, scf::ForOp, scf::WhileOp>(op) &&
+         asserts(op);
 }
 
 namespace {
@@ -40,6 +41,7 @@ private:
   Value lower(cf::AssertOp assertion);
   Value lower(scf::IfOp branch);
   Value lower(scf::ForOp loop);
+  Value lower(scf::WhileOp loop);
   Value guard(Block &block, Block::iterator first, Value isFine);
   Value getBool(Location loc, bool value) {
     return arith::ConstantOp::create(builder, loc, builder.getBoolAttr(value));
@@ -132,6 +134,31 @@ Value AssertionLowering::lower(scf::ForOp loop) {
   return loop.getResults().back();
 }
 
+Value AssertionLowering::lower(scf::WhileOp loop) {
+  Location loc = loop.getLoc();
+  Type flag = builder.getI1Type();
+  builder.setInsertionPoint(loop);
+  SmallVector<Type> types(loop.getResultTypes());
+  types.push_back(flag);
+  SmallVector<Value> inits = loop.getInits();
+  inits.push_back(getBool(loc, true));
+  auto replacement = scf::WhileOp::create(builder, loc, types, inits);
+  for (auto [region, old] :
+       llvm::zip(replacement->getRegions(), loop->getRegions())) {
+    region.takeBody(old);
+    Block &body = region.front();
+    appendOperand(body.getTerminator(),
+                  guard(body, body.begin(), body.addArgument(flag, loc)));
+  }
+  scf::ConditionOp test = replacement.getConditionOp();
+  builder.setInsertionPoint(test);
+  test.getConditionMutable().assign(arith::AndIOp::create(
+      builder, loc, test.getArgs().back(), test.getCondition()));
+  loop.replaceAllUsesWith(replacement.getResults().drop_back());
+  loop.erase();
+  return replacement.getResults().back();
+}
+
 Value AssertionLowering::lower(Block &block) {
   auto first = llvm::find_if(block, passesFailureOn);
   if (first == block.end()) {
@@ -140,7 +167,7 @@ Value AssertionLowering::lower(Block &block) {
   }
   auto next = std::next(first);
   Value isFine = llvm::TypeSwitch<Operation *, Value>(&*first)
-                     .Case<cf::AssertOp, scf::IfOp, scf::ForOp>(
+                     .Case<cf::AssertOp, scf::IfOp, scf::ForOp, scf::WhileOp>(
                          [&](auto op) { return lower(op); });
   return guard(block, next, isFine);
 }
@@ -148,7 +175,7 @@ Value AssertionLowering::lower(Block &block) {
 /// Returns the block in which a failure of `assertion` ends.
 static Block *getScope(cf::AssertOp assertion) {
   Operation *op = assertion;
-  while (isa<scf::IfOp, scf::ForOp>(op->getParentOp()))
+  while (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op->getParentOp()))
     op = op->getParentOp();
   return op->getBlock();
 }
@@ -168,8 +195,9 @@ static LogicalResult verifyPlace(cf::AssertOp assertion) {
     return success();
   InFlightDiagnostic error =
       emitError(assertion.getLoc(), "cannot compile this 'cf.assert'");
-  error.attachNote() << "in a kernel it may stand only in regions of "
-                        "'fuse.map', 'scf.if' and 'scf.for' that yield scalars";
+  error.attachNote()
+      << "in a kernel it may stand only in regions of "
+         "'fuse.map', 'scf.if', 'scf.for' and 'scf.while' that yield scalars";
   return error;
 }
 

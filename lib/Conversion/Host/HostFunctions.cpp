@@ -27,10 +27,11 @@ static bool touches(Operation *op, Predicate matches) {
 /// Whether `type` is that of a tensor or a memref that a device can hold.
 static bool isDeviceType(Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type))
-    return !tensor.getEncoding() && isStorableType(tensor.getElementType());
+    return !tensor.getEncoding() &&
+           isStorableType(getValueType(tensor.getElementType()));
   auto buffer = dyn_cast<MemRefType>(type);
   return buffer && buffer.isStrided() && !buffer.getMemorySpace() &&
-         isStorableType(buffer.getElementType());
+         isStorableType(getValueType(buffer.getElementType()));
 }
 
 static bool hasLayout(Type type) {

@@ -110,13 +110,11 @@ func.func @in_place_with_two_types(%x: memref<8xf32>, %n: index) {
 
 // -----
 
-fuse.tile_kernel @assertion_in_while(%p: i1) warps 1 {
-  scf.while : () -> () {
+fuse.tile_kernel @assertion_in_a_region(%p: i1) warps 1 {
+  scf.execute_region {
     // expected-error @+2 {{cannot compile this 'cf.assert'}}
-    // expected-note @+1 {{may stand only in regions of 'fuse.map', 'scf.if' and 'scf.for'}}
+    // expected-note @+1 {{may stand only in regions of 'fuse.map', 'scf.if', 'scf.for' and 'scf.while'}}
     cf.assert %p, "stop"
-    scf.condition(%p)
-  } do {
     scf.yield
   }
 }

@@ -7,7 +7,8 @@ a whole number small enough that the order cannot matter. Only what follows a so
 tolerance. A failure is shrunk, and saved as a file that test/Workloads can run.
 """
 
+from ..campaign import Failure, OracleError
 from .generate import generate
-from .trial import Failure, OracleError, shrink, try_program
+from .trial import shrink, try_program
 
 __all__ = ["Failure", "OracleError", "generate", "shrink", "try_program"]

@@ -1,38 +1,18 @@
 """Try one program, and shrink it if it fails."""
 
-import re
-import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from ..campaign import TOOL_FAULTS, Failure, OracleError
 from ..oracle import run_oracle
 from ..program import compile_program
-from ..tools import ToolCrash, ToolError
 from ..workload import load_workload
 from ..workload_check import check_values
 from ..workload_inputs import make_inputs
 from .body import SMALL
 from .program import Argument, RandomProgram
-
-_TOOL_FAULTS = (ToolError, ToolCrash, subprocess.TimeoutExpired)
-
-
-class OracleError(Exception):
-    """Upstream cannot run the program, so nothing is known of it."""
-
-
-@dataclass(frozen=True)
-class Failure:
-    stage: str
-    message: str
-
-    @property
-    def kind(self) -> str:
-        """What a smaller program must keep, to count as the same failure."""
-        found = re.search(r"(?:error:|Assertion) ([^\d\n]*)", self.message)
-        return f"{self.stage}: {found[1][:60] if found else ''}"
 
 
 def try_program(program: RandomProgram, chip: str) -> Failure | None:
@@ -43,7 +23,7 @@ def try_program(program: RandomProgram, chip: str) -> Failure | None:
         inputs = [make_inputs(workload, case, seed=0) for case in workload.cases]
         try:
             expected = [run_oracle(path, *arrays) for arrays in inputs]
-        except _TOOL_FAULTS as error:
+        except TOOL_FAULTS as error:
             raise OracleError(str(error)) from None
         stage = "compiling"
         try:
@@ -51,7 +31,7 @@ def try_program(program: RandomProgram, chip: str) -> Failure | None:
             stage = "running"
             for arrays, results in zip(inputs, expected, strict=True):
                 check_values(workload, compiled.run(*arrays).results, results)
-        except _TOOL_FAULTS as error:
+        except TOOL_FAULTS as error:
             return Failure(stage, str(error))
         except AssertionError as error:
             return Failure("comparing", str(error))

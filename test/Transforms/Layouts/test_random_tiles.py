@@ -1,0 +1,20 @@
+"""Random tile kernels give numpy's values, whatever layouts are pinned in them."""
+
+import pytest
+
+from support import CHIPS, assert_same
+from support.random_kernels import Choices, Recipe
+from support.random_tiles import Chain
+from support.tile_kernels import run_kernels
+
+QUICK = range(6)
+BATCHES = [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in range(150)]
+
+
+@pytest.mark.parametrize("batch", BATCHES)
+def test_random_chains(compile_mlir, batch):
+    chains = [Chain(Choices(Recipe(seed))) for seed in range(6 * batch, 6 * batch + 6)]
+    outcomes = run_kernels(compile_mlir, [c.kernel for c in chains], CHIPS[batch % len(CHIPS)])
+    for chain, outcome in zip(chains, outcomes, strict=True):
+        for got, expected in zip(outcome.buffers.values(), chain.expected, strict=True):
+            assert_same(got, expected)
