@@ -1,10 +1,13 @@
 """Input at a stated limit works, and input past it is refused with a place."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from support import ToolError, assert_same, run_tool
 from support.block_kernels import draw, memref
+from support.tools import llvm_prefix
 
 VECTOR = "memref<8xi32>"
 
@@ -129,3 +132,66 @@ PAST_A_LIMIT = {
 def test_past_a_limit(message):
     with pytest.raises(ToolError, match=rf"<stdin>:\d+:\d+: error: .*{message}"):
         run_tool("fuse-opt", "--fuse-to-cubin", stdin=PAST_A_LIMIT[message])
+
+
+def to_bytecode(text, path, *flags):
+    """By upstream's tool, which has no limits, with a stack that is large enough."""
+    command = ["--stack=unlimited", llvm_prefix() / "bin" / "mlir-opt", "--emit-bytecode"]
+    flags = ["--allow-unregistered-dialect", "-o", path, *flags]
+    run_tool(shutil.which("prlimit"), *command, *flags, stdin=text)
+    return path
+
+
+def nest(opening, core, closing, depth):
+    return opening * depth + core + closing * depth
+
+
+DEEP = 30_000
+DEEP_BYTECODE = {
+    "regions": (nest('"a.b"() ({', "", "}) : () -> ()", 3000), "regions are nested more than 256"),
+    "modules": (nest("module {", "", "}", 3000), "regions are nested more than 256"),
+    "arrays": (f"module attributes {{a.b = {nest('[', '', ']', DEEP)}}} {{}}", "more than 2304"),
+    "types": (f"func.func private @f({nest('tuple<', '', '>', DEEP)})", "more than 2304"),
+    "locations": ("module {} loc(" + nest('"a"(', "unknown", ")", DEEP) + ")", "more than 2304"),
+    "text": (
+        f"module attributes {{a.b = {nest('#fuse.concrete<', '0', '>', DEEP)}}} {{}}",
+        "brackets are nested more than 256",
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", DEEP_BYTECODE)
+def test_deep_bytecode_is_refused(kind, tmp_path):
+    text, message = DEEP_BYTECODE[kind]
+    path = to_bytecode(text, tmp_path / "deep.mlirbc")
+    for tool in ("fuse-opt", "fuse-compile"):
+        with pytest.raises(ToolError, match=f"deep.mlirbc: error: .*{message} deep"):
+            run_tool(tool, path, "-o", tmp_path / "out.so")
+
+
+@pytest.mark.parametrize("source", [with_branches(254), with_aliases(2048)], ids=["ifs", "aliases"])
+def test_text_at_a_limit_loads_as_bytecode(source, tmp_path):
+    run_tool("fuse-opt", "--emit-bytecode", "-o", tmp_path / "copy", stdin=source)
+    assert (
+        run_tool("fuse-opt", tmp_path / "copy").stdout == run_tool("fuse-opt", stdin=source).stdout
+    )
+
+
+@pytest.mark.parametrize("version", range(7))
+def test_every_format_of_bytecode_is_measured(version, tmp_path):
+    """Branches, and orders of uses that a pass has changed, are the format's optional parts."""
+    text = """func.func @f(%a: i32, %b: i32, %c: i1) -> i32 {
+      %x:2 = "a.b"(%a, %b) : (i32, i32) -> (i32, i32)
+      cf.br ^first
+    ^second(%y: i32):
+      %z = "a.b"(%x#0, %x#1, %a, %b, %y, %w) : (i32, i32, i32, i32, i32, i32) -> i32
+      return %z : i32
+    ^first:
+      %w = "a.b"(%x#0, %x#1, %b, %a) : (i32, i32, i32, i32) -> i32
+      cf.cond_br %c, ^second(%w : i32), ^second(%x#1 : i32)
+    }"""
+    path = to_bytecode(text, tmp_path / "f.mlirbc", f"--emit-bytecode-version={version}")
+    assert "cf.cond_br" in run_tool("fuse-opt", path, "--allow-unregistered-dialect").stdout
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(ToolError, match="damaged or cut short"):
+        run_tool("fuse-opt", path)
