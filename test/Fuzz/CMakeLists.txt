@@ -3,7 +3,8 @@
 
 function(fuse_make_fuzzer name)
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
-  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  # A shared ASan would come after libFuzzer's libraries, and must be first.
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer -static-libsan)
 endfunction()
 
 add_executable(ptx-fuzzer PtxFuzzer.cpp)

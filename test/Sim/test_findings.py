@@ -65,6 +65,10 @@ ALWAYS = [
     ("ILLEGAL_ADDRESS.*offset 512 of an allocation of 512", "st.global.b8 [%out+<512|511>], 0;"),
     ("ILLEGAL_ADDRESS.*offset -4 of an allocation", "ld.global.b32 %r0, [%d3+<-4|0>];"),
     ("ILLEGAL_ADDRESS.*write at shared.*4096 of 4096", "st.shared.b32 [%r1+<3588|3584>], 0;"),
+    (
+        "ILLEGAL_ADDRESS.*write at shared",
+        "mov.u32 %r0, <128|%reserved_smem_offset_1>; st.shared.b32 [%r0], 0;",
+    ),
     ("ILLEGAL_ADDRESS.*local", ".local .b32 own[2]; st.local.b32 [own+<8|4>], 0;"),
     ("ILLEGAL_ADDRESS.*null pointer", "<mov.u64 %x, 0;|> ld.global.b32 %r0, [%x];"),
     ("ILLEGAL_ADDRESS.*cluster has only one", "mapa.shared::cluster.u32 %r0, %s, <1|0>;"),

@@ -28,6 +28,16 @@ Block::Block(const Launch &launch, BlockQueue &queue, GridLedger &ledger)
 
 Block::~Block() = default;
 
+/// Cooperative groups keep scratch in the shared memory that the driver
+/// reserves. For a kernel that never asks where that is, it is out of bounds.
+static uint32_t usableReservedBytes(const Kernel &kernel) {
+  bool asks =
+      std::ranges::any_of(kernel.specialRegisters, [](const auto &entry) {
+        return entry.first.starts_with("%reserved_smem");
+      });
+  return asks ? Chip::reservedSharedBytes : 0;
+}
+
 void Block::reset() {
   index = queue.blockAt(position);
   coordinates = launch.gridSize.positionOf(index);
@@ -35,9 +45,11 @@ void Block::reset() {
   hasTurn = false;
   steps = bytesInFlight = 0;
 
-  sharedStorage.reset(launch.kernel.staticSharedBytes +
+  uint32_t reserved = usableReservedBytes(launch.kernel);
+  sharedStorage.reset(reserved + launch.kernel.staticSharedBytes +
                       launch.dynamicSharedBytes);
-  sharedMemory = {windowOf(Space::Shared) + Chip::reservedSharedBytes,
+  sharedMemory = {windowOf(Space::Shared) + Chip::reservedSharedBytes -
+                      reserved,
                   sharedStorage.size(), sharedStorage.start(), Space::Shared};
   if (races)
     races->reset(warps.size());

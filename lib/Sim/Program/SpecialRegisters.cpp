@@ -2,6 +2,7 @@
 
 #include "Program/SpecialRegisters.h"
 
+#include "Support/Chip.h"
 #include "Support/Lanes.h"
 
 namespace fuse::sim {
@@ -21,6 +22,9 @@ static LaneMask ownBit(Id id) { return laneBit(id.threadIndex % warpSize); }
 static LaneMask lanesBelow(Id id) { return ownBit(id) - 1; }
 static uint32_t zero(Id, unsigned) { return 0; }
 static uint32_t one(Id, unsigned) { return 1; }
+static uint32_t reservedBytes(Id, unsigned) {
+  return Chip::reservedSharedBytes;
+}
 static uint32_t blockOf(Id id, unsigned axis) { return id.block[axis]; }
 
 static uint32_t multiprocessorOf(Id id, unsigned) {
@@ -59,6 +63,11 @@ static constexpr Definition scalars[] = {
      [](Id id, unsigned) {
        return id.staticSharedBytes + id.dynamicSharedBytes;
      }},
+    {"%reserved_smem_offset_begin", zero},
+    {"%reserved_smem_offset_0", zero},
+    {"%reserved_smem_offset_1", [](Id, unsigned) { return 128u; }},
+    {"%reserved_smem_offset_end", reservedBytes},
+    {"%reserved_smem_offset_cap", reservedBytes},
     {"%cluster_ctarank", zero},
     {"%cluster_nctarank", one},
 };
