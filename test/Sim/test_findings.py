@@ -161,6 +161,11 @@ CHECKED = [
     ),
     ("uninitialised read.*branch", "<|mov.pred %p1, 0;> @%p1 bra end; end:"),
     ("uninitialised read.*address", "<|mov.u32 %r0, %s;> st.shared.b32 [%r0], 0;"),
+    (
+        "uninitialised read.*stored",
+        f"""red.shared.and.b32 [%r1], 0xffffff00; ld.shared.b32 %r0, [%r1];
+        and.b32 %r0, %r0, <0x1ff|0xff>; {USE}""",
+    ),
     ("uninitialised read.*atomic", "red.global.add.u32 [<%fresh|%out>], 1;"),
     (
         "uninitialised read.*bulk store",

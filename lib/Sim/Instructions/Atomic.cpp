@@ -27,18 +27,27 @@ struct Atomic {
   void run(Warp &warp, LaneMask lanes) const;
 
 private:
+  bool keepsJunk(const WarpAccess &access, unsigned lane) const;
   void check(const WarpAccess &access, unsigned lane) const;
   void update(const WarpAccess &access, unsigned lane) const;
 };
 
 } // namespace
 
+/// Some bits of a shared word may be given a value while others have none.
+/// Cooperative groups set up their barriers like that.
+bool Atomic::keepsJunk(const WarpAccess &access, unsigned lane) const {
+  return (reduction.op == Reduction::And || reduction.op == Reduction::Or) &&
+         access.sharedLanes & laneBit(lane);
+}
+
 void Atomic::check(const WarpAccess &access, unsigned lane) const {
   RaceChecker &races = *access.warp.block.races;
   races.record(access.describe(lane));
   races.passMessage(access.describe(lane), /*reads=*/true);
   bool overwrites = reduction.op == Reduction::Exchange && !expected;
-  if (!overwrites && !access.locations[lane].isDefined(access.size))
+  if (!overwrites && !keepsJunk(access, lane) &&
+      !access.locations[lane].isDefined(access.size))
     access.warp.fault(CUDA_ERROR_LAUNCH_FAILED, lane,
                       "uninitialised read: an atomic operation updates memory "
                       "that was never given a value");
@@ -55,8 +64,12 @@ void Atomic::update(const WarpAccess &access, unsigned lane) const {
     std::memcpy(&old, location.data, bytes);
     std::memcpy(&oldTwin, location.twin, bytes);
     if (!expected || old == warp.registers.getBits(*expected, lane)) {
-      uint64_t fresh = reduce(old, warp.registers.getBits(operands[i], lane));
-      location.assign(&fresh, bytes);
+      uint64_t operand = warp.registers.getBits(operands[i], lane);
+      uint64_t fresh = reduce(old, operand);
+      uint64_t freshTwin =
+          keepsJunk(access, lane) ? reduce(oldTwin, operand) : fresh;
+      std::memcpy(location.twin, &freshTwin, bytes);
+      std::memcpy(location.data, &fresh, bytes);
     }
     if (results.empty())
       continue;
