@@ -66,8 +66,13 @@ static int64_t getPieceLength(const traced::Access &access) {
 }
 
 /// Lanes fill `first`, and go on to `second` if that is too short for a warp.
-static double measureGrain(const Trace &trace, const traced::Access &access,
+static double measureGrain(const Trace &trace, const TraceNode &node,
                            const TraceAxis &first, const TraceAxis *second) {
+  const traced::Access &access = *node.as<traced::Access>();
+  // The first warp starts at a sector, which flatters a scattered store.
+  int64_t start = !node.isLoad() && countVectors(trace, first) >= 2 * warpSize
+                      ? warpSize
+                      : 0;
   int64_t bytes = getStorageBytes(access.element);
   int64_t along = std::min<double>(warpSize, countVectors(trace, first));
   int64_t rows = second ? warpSize / along : 1;
@@ -76,7 +81,7 @@ static double measureGrain(const Trace &trace, const traced::Access &access,
   llvm::SmallSet<double, warpSize> sectors;
   for (int64_t lane = 0; lane < along * across; ++lane) {
     SmallVector<std::pair<IndexExpr, int64_t>, 2> variables = {
-        {first.vector, lane % along}};
+        {first.vector, start + lane % along}};
     if (second)
       variables.push_back({second->vector, lane / along});
     sectors.insert(
@@ -93,12 +98,11 @@ static double measureGrain(const Trace &trace, const traced::Access &access,
 }
 
 Grain mlir::fuse::measureGrain(const Trace &trace, const TraceNode &node) {
-  const traced::Access &access = *node.as<traced::Access>();
   const TraceAxis &outer = trace.getOuterAxis();
   const TraceAxis *inner = trace.getTiledAxis(node);
-  double alongOuter = ::measureGrain(trace, access, outer, inner);
+  double alongOuter = ::measureGrain(trace, node, outer, inner);
   return {alongOuter,
-          inner ? ::measureGrain(trace, access, *inner, &outer) : alongOuter};
+          inner ? ::measureGrain(trace, node, *inner, &outer) : alongOuter};
 }
 
 double mlir::fuse::countPoints(const Trace &trace, const TraceNode &node) {
@@ -159,12 +163,7 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
         cost.longestNested = std::max(cost.longestNested, extent);
     }
     if (const auto *access = node->as<traced::Access>()) {
-      Grain grain = measureGrain(trace, *node);
-      cost.sectorBytes +=
-          points * (lanes == Lanes::AlongOuter ? grain.alongOuter
-                    : lanes == Lanes::AlongInner
-                        ? grain.alongInner
-                        : std::min(grain.alongOuter, grain.alongInner));
+      cost.sectorBytes += points * measureGrain(trace, *node).get(lanes);
       if (access->buffer < model.getBuffers().size())
         points =
             std::min(points, model.estimate(model.getAlgebra().product(

@@ -55,6 +55,9 @@ static LogicalResult verifyScalarOp(Operation *op) {
     return op->emitOpError("cannot be part of a kernel; use arith, math, "
                            "affine.apply, scf.if, scf.for, scf.while and "
                            "cf.assert on scalars");
+  if (isa<arith::ScalingExtFOp, arith::ScalingTruncFOp>(op))
+    return op->emitOpError("cannot be part of a kernel; convert the value, and "
+                           "then apply the scale");
   for (Type type : op->getResultTypes())
     if (!isStorableType(type))
       return op->emitOpError("gives a value of type ")
@@ -139,9 +142,14 @@ static LogicalResult verifyElementType(Operation *op, FuseArg arg, Type held,
 
 /// Whether two buffers may have one shape and one order in memory.
 static bool mayShareLayout(MemRefType a, MemRefType b) {
-  return llvm::equal(a.getShape(), b.getShape(), mayEqual) &&
-         llvm::equal(a.getStridesAndOffset().first,
-                     b.getStridesAndOffset().first, mayEqual);
+  if (!llvm::equal(a.getShape(), b.getShape(), mayEqual))
+    return false;
+  for (auto [size, stride, other] :
+       llvm::zip(a.getShape(), a.getStridesAndOffset().first,
+                 b.getStridesAndOffset().first))
+    if (size != 1 && !mayEqual(stride, other))
+      return false;
+  return true;
 }
 
 LogicalResult KernelVerifier::verifyHint(Operation *access, FuseArg arg,
@@ -150,21 +158,28 @@ LogicalResult KernelVerifier::verifyHint(Operation *access, FuseArg arg,
                         .Case<InputAttr, OutputAttr>(
                             [](auto buffer) { return buffer.getHint(); })
                         .Default(LayoutHint::Unknown);
-  auto concrete = dyn_cast_if_present<ConcreteAttr>(block.getRefLayoutAttr());
-  if (hint == LayoutHint::Unknown || !concrete)
+  if (hint == LayoutHint::Unknown || !block.getRefLayout())
     return success();
-  FuseArg ref = concrete.getArg();
-  if (hint == LayoutHint::IsRef
-          ? withoutHint(arg) == withoutHint(ref)
-          : mayShareLayout(args.getBuffer(arg), args.getBuffer(ref)))
+  MemRefType buffer = args.getBuffer(arg);
+  auto concrete = dyn_cast<ConcreteAttr>(block.getRefLayoutAttr());
+  MemRefType ref =
+      concrete
+          ? args.getBuffer(concrete.getArg())
+          : MemRefType::get(*args.lookupShape(
+                                block, block.getDefaultShapeSources().front()),
+                            buffer.getElementType());
+  if (concrete && hint == LayoutHint::IsRef
+          ? withoutHint(arg) == withoutHint(concrete.getArg())
+          : mayShareLayout(buffer, ref))
     return success();
-  InFlightDiagnostic error = access->emitOpError()
-                             << "claims '" << stringifyLayoutHint(hint)
-                             << "' for " << withoutHint(arg) << ", a "
-                             << args.getBuffer(arg);
-  error.attachNote(block.getLoc())
-      << "the ref layout is that of " << ref << ", a " << args.getBuffer(ref)
-      << "; drop the hint and let inference supply it";
+  InFlightDiagnostic error =
+      access->emitOpError() << "claims '" << stringifyLayoutHint(hint)
+                            << "' for " << withoutHint(arg) << ", a " << buffer;
+  Diagnostic &note = error.attachNote(block.getLoc());
+  note << "the ref layout is that of ";
+  if (concrete)
+    note << concrete.getArg() << ", ";
+  note << "a " << ref << "; drop the hint and let inference supply it";
   return error;
 }
 

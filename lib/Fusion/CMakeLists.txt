@@ -10,6 +10,7 @@ add_fuse_library(FuseFusion
   Normalize.cpp
   RefLayout.cpp
   Sizes.cpp
+  StrideCases.cpp
   TensorGraph.cpp
   TensorOps.cpp
 

@@ -2,8 +2,11 @@
 
 #include "RefLayout.h"
 
+#include "StrideCases.h"
 #include "fuse-mlir/Analysis/Trace.h"
 #include "fuse-mlir/Fusion/Passes.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::fuse {
 #define GEN_PASS_DEF_INFERREFLAYOUTPASS
@@ -239,6 +242,7 @@ struct InferRefLayout : fuse::impl::InferRefLayoutPassBase<InferRefLayout> {
   using Base::Base;
 
   void runOnOperation() override {
+    addStrideCases(getOperation());
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       KernelModel model(kernel);
       inferRefLayouts(model, remarks);

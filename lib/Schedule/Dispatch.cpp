@@ -13,6 +13,9 @@ using namespace mlir;
 using namespace mlir::fuse;
 using Predicate = arith::CmpIPredicate;
 
+/// A split reduction gives each multiprocessor about this many blocks.
+static constexpr int64_t blocksInTurn = 4;
+
 namespace {
 class Dispatcher {
 public:
@@ -44,6 +47,7 @@ private:
   Value countBlocks(const Step &step, Value chunks);
   /// The elements of each scratch buffer.
   Value countScratch(const Step &step, Value chunks);
+  Value allocateScratch(const Step &step, Value chunks, Type element);
   SmallVector<Value> run(const Variant &variant, ValueRange outputs);
   SmallVector<Value> run(const Step &step, Value chunks, ValueRange inputs,
                          ValueRange outputs);
@@ -191,11 +195,11 @@ Value Dispatcher::countChunks(const Step &step) {
         builder.createOrFold<arith::MaxSIOp>(chunks, countTiles(step, *axis));
   if (step.trace->getWalk().phase != Phase::Partial)
     return chunks;
-  // Enough blocks for every multiprocessor to have several at a time.
   Value blocks = builder.createOrFold<arith::MaxSIOp>(
       countTiles(step, step.trace->getOuterAxis()), constant(1));
   Value wanted = builder.createOrFold<arith::CeilDivSIOp>(
-      constant(std::min(4 * chip.multiprocessors, maxChunks)), blocks);
+      constant(std::min(blocksInTurn * chip.multiprocessors, maxChunks)),
+      blocks);
   return builder.createOrFold<arith::MinSIOp>(chunks, wanted);
 }
 
@@ -226,6 +230,31 @@ Value Dispatcher::countScratch(const Step &step, Value chunks) {
   return builder.createOrFold<arith::MulIOp>(chunks, evaluate(perChunk));
 }
 
+static bool hasDynamicStrides(KernelOp kernel) {
+  return llvm::any_of(
+      llvm::concat<Type>(kernel.getInputTypes(), kernel.getOutputTypes()),
+      [](Type type) {
+        auto layout =
+            dyn_cast<StridedLayoutAttr>(cast<MemRefType>(type).getLayout());
+        return layout && !layout.hasStaticLayout();
+      });
+}
+
+Value Dispatcher::allocateScratch(const Step &step, Value chunks,
+                                  Type element) {
+  if (step.product || !hasDynamicStrides(model.getKernel()))
+    return allocate(MemRefType::get(ShapedType::kDynamic, element),
+                    countScratch(step, chunks));
+  // The workspace is planned from sizes alone, but strides have chosen this
+  // variant. It has at most one tile of results to a multiprocessor.
+  const TraceAxis &outer = step.trace->getOuterAxis();
+  int64_t blocks = (blocksInTurn + 1) * chip.multiprocessors;
+  return allocate(
+      MemRefType::get(blocks * step.tiling[outer].vectors * outer.width,
+                      element),
+      {});
+}
+
 SmallVector<Value> Dispatcher::run(const Step &step, Value chunks,
                                    ValueRange inputs, ValueRange outputs) {
   Value grid = countBlocks(step, chunks);
@@ -245,11 +274,9 @@ SmallVector<Value> Dispatcher::run(const Variant &variant, ValueRange outputs) {
   if (variant.steps.size() == 1)
     return run(first, chunks, launch.getInputs(), outputs);
 
-  Value size = countScratch(first, chunks);
   SmallVector<Value> written = outputs;
   for (Type element : first.getScratchTypes())
-    written.push_back(
-        allocate(MemRefType::get(ShapedType::kDynamic, element), size));
+    written.push_back(allocateScratch(first, chunks, element));
   written = run(first, chunks, launch.getInputs(), written);
   ValueRange scratch = ValueRange(written).drop_front(outputs.size());
   SmallVector<Value> inputs = launch.getInputs();

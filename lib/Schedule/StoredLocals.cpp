@@ -25,6 +25,12 @@ struct Appraisal {
 };
 } // namespace
 
+static SmallVector<Attribute> getDests(Operation *step) {
+  if (auto reduce = dyn_cast<ReduceOp>(step))
+    return llvm::to_vector(reduce.getDests());
+  return {cast<MatmulOp>(step).getDest()};
+}
+
 static Appraisal appraise(const Partition &partition) {
   // A loop of this length costs a thread less than a launch does.
   constexpr double shortLoop = 32;
@@ -39,18 +45,16 @@ static Appraisal appraise(const Partition &partition) {
     appraisal.cost += estimateCost(trace).getTotal();
     for (auto [step, axis] : trace.getReducedAxes()) {
       double extent = model.estimate(axis->extent);
-      if (axis->depth > 1 ? extent > shortLoop
-                          : extent > splitThreshold && !isSplittable(trace))
+      IndexList results = model.getShape(getDests(step).front());
+      bool isRepeated = model.estimate(walk.outerExtent) >
+                        model.estimate(model.getAlgebra().product(results));
+      if (axis->depth > 1 || isRepeated
+              ? extent > shortLoop
+              : extent > splitThreshold && !isSplittable(trace))
         appraisal.suspects.insert(step);
     }
   }
   return appraisal;
-}
-
-static SmallVector<Attribute> getDests(Operation *step) {
-  if (auto reduce = dyn_cast<ReduceOp>(step))
-    return llvm::to_vector(reduce.getDests());
-  return {cast<MatmulOp>(step).getDest()};
 }
 
 static Type getElementType(KernelModel &model, FuseArg arg) {

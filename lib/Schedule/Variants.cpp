@@ -151,20 +151,9 @@ void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
   }
 }
 
-static bool hasDynamicStrides(KernelOp kernel) {
-  return llvm::any_of(
-      llvm::concat<Type>(kernel.getInputTypes(), kernel.getOutputTypes()),
-      [](Type type) {
-        auto layout =
-            dyn_cast<StridedLayoutAttr>(cast<MemRefType>(type).getLayout());
-        return layout && !layout.hasStaticLayout();
-      });
-}
-
 /// Splits a long reduction whose results are too few to fill the chip.
 void Planner::addSplit(const WalkChoice &choice, const Trace &trace) {
-  // The workspace is planned from sizes alone, and strides choose variants.
-  if (!isSplittable(trace) || hasDynamicStrides(model.getKernel()))
+  if (!isSplittable(trace))
     return;
   // No one chunk owns the edges.
   WalkChoice split = choice;

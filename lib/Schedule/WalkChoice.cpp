@@ -99,17 +99,38 @@ static double getPaddingFactor(const Trace &trace, const TilePlan &tiling) {
   return factor;
 }
 
+/// The sector bytes that stores touch and do not fill. They count twice, since
+/// L1 absorbs only what loads waste.
+static double countPartialStores(const Trace &trace, Lanes lanes) {
+  double bytes = 0;
+  for (TraceNode *node : trace.getEffects())
+    if (const auto *store = node->as<traced::Access>())
+      bytes += countPoints(trace, *node) *
+               std::max(measureGrain(trace, *node).get(lanes) -
+                            getStorageBytes(store->element),
+                        0.0);
+  return bytes;
+}
+
 double Chooser::price(Schedule schedule, const Walk &walk) {
   Trace trace(model, walk);
-  if (!trace.followsStatedAxes())
+  // Short rows are never shifted, and must not be priced as if they were.
+  auto isShifted = [](const TraceAxis *axis) {
+    return axis->position != axis->vector * axis->width + axis->lane;
+  };
+  if (!trace.followsStatedAxes() ||
+      (walk.rowStart && llvm::none_of(getTiledAxes(trace), isShifted)))
     return std::numeric_limits<double>::infinity();
   TilePlan tiling = tile(schedule, trace, chip);
   bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows;
-  TraceCost cost =
-      estimateCost(trace, schedule == Schedule::Squares ? Lanes::Either
-                          : alongInner                  ? Lanes::AlongInner
-                                                        : Lanes::AlongOuter);
+  Lanes lanes = schedule == Schedule::Squares ? Lanes::Either
+                : alongInner                  ? Lanes::AlongInner
+                                              : Lanes::AlongOuter;
+  TraceCost cost = estimateCost(trace, lanes);
   cost.instructions *= getPaddingFactor(trace, tiling);
+
+  if (walk.sweep == Sweep::Grid)
+    cost.sectorBytes += countPartialStores(trace, lanes);
 
   bool crosses = false;
   // What threads spend on handing values to each other.

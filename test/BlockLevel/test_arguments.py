@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from support import ToolError, assert_close, assert_same
-from support.block_kernels import draw
+from support.block_kernels import draw, memref
 
 SECTOR_BYTES = 32
 
@@ -185,19 +185,45 @@ def test_an_nchw_view_of_nhwc_memory_moves_few_sectors(compile_kernels, rng, out
     assert sector_ratio(run, x, x) <= 1.1
 
 
-def test_dynamic_nhwc_memory_moves_few_sectors(compile_kernels, rng):
-    nhwc = "memref<?x64x?x?xf32, strided<[?, 1, ?, 64]>>"
-    x = draw(rng, [2, 14, 14, 64], "f32")
-    source = f"""{negate(nhwc, nhwc)}
-    func.func @main(%x: memref<?x?x?x64xf32>, %y: memref<?x?x?x64xf32>) {{
-      %in = memref.transpose %x (n, h, w, c) -> (n, c, h, w) : memref<?x?x?x64xf32> to {nhwc}
-      %out = memref.transpose %y (n, h, w, c) -> (n, c, h, w) : memref<?x?x?x64xf32> to {nhwc}
-      fuse.launch @negate ins(%in : {nhwc}) outs(%out : {nhwc})
+@pytest.mark.parametrize(("channels", "side"), [(3, 32), (20, 30)])
+def test_few_channels_are_transposed_in_few_sectors(compile_kernels, rng, channels, side):
+    shape, strides = (
+        [2, channels, side, side],
+        [side * side * channels, 1, side * channels, channels],
+    )
+    x = draw(rng, shape, "f32")
+    source = negate(memref(shape, f"f32, strided<{strides}>"), memref(shape, "f32"))
+    run = compile_kernels(source).run([x], [x])
+    assert_same(run.result, -x)
+    assert sector_ratio(run, x, x) <= 1.1
+
+
+@pytest.mark.parametrize("strides", ["[?, 1, ?, 64]", "[?, ?, ?, ?], offset: ?"])
+def test_dynamic_nhwc_memory_moves_few_sectors(compile_kernels, rng, strides):
+    """The kernel learns the order from its types, or else at the launch."""
+    declared = f"memref<?x64x?x?xf32, strided<{strides}>>"
+    view, nhwc = "memref<?x64x?x?xf32, strided<[?, 1, ?, 64]>>", "memref<?x?x?x64xf32>"
+    transpose = f"(n, h, w, c) -> (n, c, h, w) : {nhwc} to {view}"
+    source = f"""{negate(declared, declared)}
+    func.func @main(%x: {nhwc}, %y: {nhwc}) {{
+      %in = memref.transpose %x {transpose}
+      %out = memref.transpose %y {transpose}
+      fuse.launch @negate ins(%in : {view}) outs(%out : {view})
       return
     }}"""
+    x = draw(rng, [2, 14, 14, 64], "f32")
     run = compile_kernels(source).program.run(x, np.zeros_like(x), entry="main")
     assert_same(run.results[1], -x)
     assert sector_ratio(run, x, x) <= 1.1
+
+
+def test_a_launch_finds_out_that_a_matrix_is_transposed(compile_kernels, rng):
+    strided = "memref<?x?xf32, strided<[?, ?], offset: ?>>"
+    kernels, x = compile_kernels(negate(strided, strided)), draw(rng, [96, 128], "f32")
+    for read, written in ("CC", "FF", "FC"):
+        run = kernels.run([x.copy(read)], [x.copy(written)])
+        assert_same(run.result, -x)
+        assert sector_ratio(run, x, x) <= 1.1
 
 
 def test_blocks_share_locals_without_memory(compile_kernels, rng):

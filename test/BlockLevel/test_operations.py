@@ -137,6 +137,14 @@ def test_integer_ops(compile_kernels, rng, t):
     check_table(compile_kernels, t, [a, b, c], rows)
 
 
+def test_the_carry_of_an_index(compile_kernels, rng):
+    a, b = draw(rng, [2, COUNT], "index")
+    source = table("index", [("arith.addui_extended %a, %b : index, i1", "i1")])
+    carry = unsigned(a + b) < unsigned(a)
+    run = compile_kernels(source.replace("%0 =", "%sum, %0 =")).run([a, b, b], [carry])
+    assert_same(run.result, carry)
+
+
 def test_bool_ops(compile_kernels, rng):
     a, b, c = (draw(rng, [COUNT], "i1") for _ in range(3))
     rows = [

@@ -190,6 +190,21 @@ def test_an_initial_value_counts_once_at_any_length(compile_kernels, chip, rng):
         assert_same(kernels.run([x], [expected], np.int32(1000)).result, expected)
 
 
+def test_a_long_sum_with_dynamic_strides_is_split(compile_kernels, rng):
+    source = f"""
+    fuse.kernel @sums inputs(memref<?x?xi32, strided<[?, ?], offset: ?>>)
+        outputs(memref<?x1xi32>) {{
+      fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>
+      {write_out(0, 0, "i32")}
+    }}"""
+    kernels, x = compile_kernels(source), draw(rng, [3, 70000], "i32")
+    expected = x.sum(1, np.int32, keepdims=True)
+    for order in "CF":
+        run = kernels.run([x.copy(order)], [expected])
+        assert_same(run.result, expected)
+        assert len(run.launches) == 2
+
+
 CENTRE_TWICE = """
 fuse.kernel @centre inputs(memref<?x?xi32>) outputs(memref<?x?xi32>) {
   fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>
@@ -218,6 +233,24 @@ def test_reductions_across_each_other_run_once_each(compile_kernels, rng):
     assert run.total("global_load_sectors") * 32 < 6 * x.nbytes
     with pytest.raises(ToolError, match=r"needs input0.shape\[0\] to equal|needs output0.shape"):
         kernels.run([x], [x[1:]])
+
+
+def test_a_reduction_is_not_repeated_for_each_reader(compile_kernels, rng):
+    source = """
+    fuse.kernel @outer inputs(memref<?x?xi32>) outputs(memref<?x?xi32>) {
+      fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>
+      fuse.reduce add #fuse.input<0> dims [0] -> #fuse.local<1>
+      fuse.block {
+        %row = fuse.read #fuse.local<0> : i32
+        %column = fuse.read #fuse.local<1> : i32
+        %both = arith.muli %row, %column : i32
+        fuse.write %both, #fuse.output<0> : i32
+      }
+    }"""
+    x = draw(rng, [128, 96], "i32")
+    run = compile_kernels(source).run([x], [x])
+    assert_same(run.result, np.outer(x.sum(1, np.int32), x.sum(0, np.int32)))
+    assert run.total("global_load_sectors") * 32 < 4 * x.nbytes
 
 
 def test_a_matmul_that_is_reduced_keeps_its_tensor_cores(compile_mlir, chip, rng):

@@ -12,11 +12,20 @@
 
 namespace mlir::fuse {
 
+/// Where a warp's lanes lie. `Either` lets each access have its better axis.
+enum class Lanes { Either, AlongOuter, AlongInner };
+
 /// The sector bytes that an access touches for each element, with a warp's
 /// lanes laid along one axis or along the other.
 struct Grain {
   double alongOuter = 0;
   double alongInner = 0;
+
+  double get(Lanes lanes) const {
+    if (lanes == Lanes::Either)
+      return std::min(alongOuter, alongInner);
+    return lanes == Lanes::AlongOuter ? alongOuter : alongInner;
+  }
 };
 
 Grain measureGrain(const Trace &trace, const TraceNode &access);
@@ -55,9 +64,6 @@ struct TraceCost {
   /// The same with the launch, and with the idle part of the chip.
   double getTotal() const;
 };
-
-/// Where a warp's lanes lie. `Either` lets each access have its better axis.
-enum class Lanes { Either, AlongOuter, AlongInner };
 
 TraceCost estimateCost(const Trace &trace, Lanes lanes = Lanes::Either);
 

@@ -30,7 +30,14 @@ def InferRefLayoutPass : Pass<"fuse-infer-ref-layout", "::mlir::ModuleOp"> {
     fewest bytes accessed against the grain, the hints of the arguments that
     share it, and the widest vector that an access can move. A kernel gets its
     `index_bits` if its static sizes settle them; otherwise each launch chooses.
+
+    If dynamic strides hide the order of an elementwise kernel, its launches
+    also test for a transposed matrix or for channels last, and then run a copy
+    of the kernel that is typed for it.
   }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect"];
   let options = [
     Option<"remarks", "remarks", "bool", "false",
            "Give the reason for each choice as a remark">

@@ -50,6 +50,19 @@ static Value lowerAbsI(ImplicitLocOpBuilder &b, math::AbsIOp op,
   return arith::MaxSIOp::create(b, op.getOperand(), negated);
 }
 
+/// Upstream's conversion gives invalid IR for this op on `index`.
+static LogicalResult expandCarry(arith::AddUIExtendedOp op,
+                                 PatternRewriter &rewriter) {
+  if (!getElementTypeOrSelf(op.getSum()).isIndex())
+    return rewriter.notifyMatchFailure(op, "has an instruction");
+  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+  Value sum = arith::AddIOp::create(b, op.getLhs(), op.getRhs());
+  Value carry =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, sum, op.getLhs());
+  rewriter.replaceOp(op, {sum, carry});
+  return success();
+}
+
 void populateInstructionPatterns(RewritePatternSet &patterns,
                                  const Policy &policy) {
   addIntrinsic<arith::MaxNumFOp, LLVM::MaxNumOp>(patterns, policy);
@@ -69,6 +82,7 @@ void populateInstructionPatterns(RewritePatternSet &patterns,
   addRewrite(patterns, policy, compareWithInfinity<math::IsNaNOp, UNO>);
   addRewrite(patterns, policy, lowerIsNormal);
   addRewrite(patterns, policy, lowerAbsI);
+  patterns.add(expandCarry);
 }
 
 } // namespace mlir::fuse::arithmetic
