@@ -223,5 +223,12 @@ Cost mlir::fuse::estimateThroughShared(const Layout &from, const Layout &to,
   // One barrier before the loads, and one before the bytes are used again.
   int64_t rounds =
       divideCeil(from.getNumElements() * bytes, options.budgetBytes);
-  return accesses + rounds * 2 * kBarrierCost;
+  // A thread whose turn to store comes last holds both tiles by then. What
+  // passes its share of the registers goes to memory and back.
+  constexpr int64_t kTileRegisters = 160;
+  constexpr Cost kSpillCost =
+      2 * (kInstructionCost + kWavefrontCost) + 4 * kSectorCost;
+  int64_t held = (from.getNumSlots() + to.getNumSlots()) * bytes / 4;
+  int64_t spills = rounds > 1 ? std::max<int64_t>(held - kTileRegisters, 0) : 0;
+  return accesses + rounds * 2 * kBarrierCost + spills * kSpillCost;
 }

@@ -13,9 +13,6 @@ using namespace mlir;
 using namespace mlir::fuse;
 using Predicate = arith::CmpIPredicate;
 
-/// A split reduction gives each multiprocessor about this many blocks.
-static constexpr int64_t blocksInTurn = 4;
-
 namespace {
 class Dispatcher {
 public:
@@ -198,8 +195,7 @@ Value Dispatcher::countChunks(const Step &step) {
   Value blocks = builder.createOrFold<arith::MaxSIOp>(
       countTiles(step, step.trace->getOuterAxis()), constant(1));
   Value wanted = builder.createOrFold<arith::CeilDivSIOp>(
-      constant(std::min(blocksInTurn * chip.multiprocessors, maxChunks)),
-      blocks);
+      constant(getSplitBlocks(chip)), blocks);
   return builder.createOrFold<arith::MinSIOp>(chunks, wanted);
 }
 
@@ -248,7 +244,7 @@ Value Dispatcher::allocateScratch(const Step &step, Value chunks,
   // The workspace is planned from sizes alone, but strides have chosen this
   // variant. It has at most one tile of results to a multiprocessor.
   const TraceAxis &outer = step.trace->getOuterAxis();
-  int64_t blocks = (blocksInTurn + 1) * chip.multiprocessors;
+  int64_t blocks = getSplitBlocks(chip) + chip.multiprocessors;
   return allocate(
       MemRefType::get(blocks * step.tiling[outer].vectors * outer.width,
                       element),

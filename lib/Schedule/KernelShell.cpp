@@ -68,9 +68,9 @@ Value KernelShell::getBlockId() {
 }
 
 Value KernelShell::getChunkCount() {
-  std::optional<int64_t> chunks = getStaticChunks(step);
-  return chunks && step.getPhase() == Phase::Whole ? getIndex(*chunks)
-                                                   : getParameter({});
+  std::optional<int64_t> chunks =
+      step.getPhase() == Phase::Whole ? getStaticChunks(step) : step.chunks;
+  return chunks ? getIndex(*chunks) : getParameter({});
 }
 
 void KernelShell::finish() {

@@ -3,6 +3,7 @@
 #include "ProductPlanner.h"
 
 #include "fuse-mlir/Dialect/TileOps.h"
+#include "fuse-mlir/Layout/CastPlan.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -206,7 +207,14 @@ void MatmulPlanner::run(ArrayRef<int64_t> forced) {
   int64_t stageBytes = plan.getStageBytes();
   int64_t freeBytes = chip.getMaxSharedBytesPerBlock();
   if (!plan.usesWarpgroups) {
-    chooseStages(stageBytes, freeBytes, 4);
+    // A factor that comes through registers has no ring, but may need a cast.
+    for (const Plane &plane : plan.factors)
+      if (!plane.getCopiedLoad()) {
+        stageBytes -= plane.getTileBytes();
+        freeBytes -=
+            std::min(plane.getTileBytes(), SharedOptions().budgetBytes);
+      }
+    chooseStages(std::max<int64_t>(stageBytes, 1), freeBytes, 4);
     return chooseOrders();
   }
   constexpr int64_t minStages = 3;

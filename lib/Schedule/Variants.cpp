@@ -23,7 +23,7 @@ ArrayRef<Type> Step::getScratchTypes() const {
 
 std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
   if (step.trace->getWalk().phase == Phase::Partial)
-    return std::nullopt;
+    return step.chunks;
   int64_t chunks = 1;
   for (auto [axis, tile] : step.tiling.tiles) {
     if (axis->role != TraceAxis::Role::Grid)
@@ -171,6 +171,14 @@ void Planner::addSplit(const WalkChoice &choice, const Trace &trace) {
        splitThreshold / std::min(vectors * outer.width, Chip::warpSize)});
   variant.conditions.push_back(
       {outer.vectors, Kind::AtMost, vectors * chip.multiprocessors});
+  auto countTiles = [&](const TraceAxis &axis) {
+    return axis.vectors.ceilDiv(partial.tiling[axis].vectors).getConstant();
+  };
+  if (std::optional blocks = countTiles(outer), tiles = countTiles(*inner[0]);
+      blocks && tiles)
+    for (Step &step : variant.steps)
+      step.chunks = std::min(
+          *tiles, llvm::divideCeilSigned(getSplitBlocks(chip), *blocks));
   add(std::move(variant));
 }
 

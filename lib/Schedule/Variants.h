@@ -30,6 +30,8 @@ struct Step {
   TilePlan tiling;
   /// If set, the trace is this product's epilogue.
   std::unique_ptr<ProductPlan> product = nullptr;
+  /// Of a split reduction, if its sizes are static.
+  std::optional<int64_t> chunks = std::nullopt;
 
   // Set when the step is emitted.
   TileKernelOp kernel = nullptr;
@@ -46,6 +48,12 @@ struct Step {
 /// The number of chunks into which the grid divides the inner axes of `step`,
 /// if that is static. A step that leaves them whole has one.
 std::optional<int64_t> getStaticChunks(const Step &step);
+
+/// The thread blocks that a split reduction aims for: several at a time on
+/// every multiprocessor.
+inline int64_t getSplitBlocks(const Chip &chip) {
+  return std::min(4 * chip.multiprocessors, maxChunks);
+}
 
 struct Variant {
   Schedule schedule;

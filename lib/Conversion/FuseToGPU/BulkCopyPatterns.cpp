@@ -2,7 +2,7 @@
 //
 // An arrival of the dialect is several of the hardware's, as many as each
 // scope's warps divide. So every warp can arrive for itself, with its share.
-// The scope's first thread starts all copies and waits for them.
+// One thread of the scope's first warp starts all copies and waits for them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -34,16 +34,12 @@ static void arrive(ThreadBuilder &builder, Value guard, Address mbarrier,
   update(builder, guard, "mbarrier.arrive.shared::cta.b64 _,", mbarrier, count);
 }
 
-static void inFirstThread(ThreadBuilder &builder, const Twine &instruction) {
+static void issue(ThreadBuilder &builder, Value leader,
+                  const Twine &instruction) {
   InlinePtx ptx(builder);
-  std::string guard = ptx.addInput(isZero(builder, builder.getThreadId()));
+  std::string guard = ptx.addInput(leader);
   ptx.build(("@" + guard + " " + instruction + ";").str(),
             /*touchesChangingMemory=*/true);
-}
-
-static void fenceProxy(ThreadBuilder &builder) {
-  InlinePtx(builder).build("fence.proxy.async.shared::cta;",
-                           /*touchesChangingMemory=*/true);
 }
 
 template <typename Op, typename Adaptor>
@@ -54,9 +50,9 @@ static Address getMBarrier(ThreadBuilder &builder, Op op, Adaptor adaptor) {
 }
 
 /// Copies the window panel by panel. Only a load has an mbarrier.
-static void copyPanels(ThreadBuilder &builder, Value map, int64_t columns,
-                       ArrayRef<ValueRange> globalOffsets, const Buffer &shared,
-                       ArrayRef<ValueRange> sharedOffsets,
+static void copyPanels(ThreadBuilder &builder, Value leader, Value map,
+                       int64_t columns, ArrayRef<ValueRange> globalOffsets,
+                       const Buffer &shared, ArrayRef<ValueRange> sharedOffsets,
                        std::optional<Address> mbarrier) {
   Address start = {shared.getPanelAddress(
       builder, shared.narrow(builder, getScalars(sharedOffsets)))};
@@ -68,7 +64,7 @@ static void copyPanels(ThreadBuilder &builder, Value map, int64_t columns,
       shared.getSwizzleBytes() / getStorageBytes(shared.getElementType());
   for (int64_t panel : llvm::seq(columns / width)) {
     InlinePtx ptx(builder);
-    std::string guard = ptx.addInput(isZero(builder, builder.getThreadId()));
+    std::string guard = ptx.addInput(leader);
     std::string near = ptx.addAddress(start + panel * shared.getPanelBytes());
     auto coordinates = llvm::map_to_vector(
         corner, [&](Value value) { return ptx.addInput(value); });
@@ -108,7 +104,6 @@ struct LowerMBarrierInit final : TilePattern<MBarrierInitOp> {
              {buffer.getAddress(builder, index)},
              op.getArrivals() * tiles.getArrivalWeight());
     }
-    fenceProxy(builder);
     rewriter.eraseOp(op);
     return success();
   }
@@ -159,15 +154,14 @@ struct LowerTmaLoad final : TilePattern<TmaLoadOp> {
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
     Buffer shared(op.getDest(), adaptor.getDest());
     Address mbarrier = getMBarrier(builder, op, adaptor);
-    Value isFirst = isZero(builder, builder.getThreadId());
-    update(builder, isFirst, "mbarrier.expect_tx.relaxed.cta.shared::cta.b64",
-           mbarrier,
+    update(builder, tiles.getLeader(),
+           "mbarrier.expect_tx.relaxed.cta.shared::cta.b64", mbarrier,
            llvm::product_of(op.getShape()) *
                getStorageBytes(shared.getElementType()));
-    copyPanels(builder, tiles.getTensorMap(op), op.getShape().back(),
-               adaptor.getSourceOffsets(), shared, adaptor.getDestOffsets(),
-               mbarrier);
-    arrive(builder, isFirst, mbarrier, tiles.getArrivalWeight());
+    copyPanels(builder, tiles.getLeader(), tiles.getTensorMap(op),
+               op.getShape().back(), adaptor.getSourceOffsets(), shared,
+               adaptor.getDestOffsets(), mbarrier);
+    arrive(builder, tiles.getLeader(), mbarrier, tiles.getArrivalWeight());
     rewriter.eraseOp(op);
     return success();
   }
@@ -179,11 +173,11 @@ struct LowerTmaStore final : TilePattern<TmaStoreOp> {
   matchAndRewrite(TmaStoreOp op, Adaptor adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
-    copyPanels(builder, tiles.getTensorMap(op), op.getShape().back(),
-               adaptor.getDestOffsets(),
+    copyPanels(builder, tiles.getLeader(), tiles.getTensorMap(op),
+               op.getShape().back(), adaptor.getDestOffsets(),
                Buffer(op.getSource(), adaptor.getSource()),
                adaptor.getSourceOffsets(), std::nullopt);
-    inFirstThread(builder, "cp.async.bulk.commit_group");
+    issue(builder, tiles.getLeader(), "cp.async.bulk.commit_group");
     rewriter.eraseOp(op);
     return success();
   }
@@ -195,8 +189,8 @@ struct LowerTmaWait final : TilePattern<TmaWaitOp> {
   matchAndRewrite(TmaWaitOp op, Adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
-    inFirstThread(builder,
-                  "cp.async.bulk.wait_group.read " + Twine(op.getKeep()));
+    issue(builder, tiles.getLeader(),
+          "cp.async.bulk.wait_group.read " + Twine(op.getKeep()));
     rewriter.eraseOp(op);
     return success();
   }
@@ -208,7 +202,8 @@ struct LowerProxyFence final : TilePattern<ProxyFenceOp> {
   matchAndRewrite(ProxyFenceOp op, Adaptor,
                   ConversionPatternRewriter &rewriter) const override {
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
-    fenceProxy(builder);
+    InlinePtx(builder).build("fence.proxy.async.shared::cta;",
+                             /*touchesChangingMemory=*/true);
     rewriter.eraseOp(op);
     return success();
   }

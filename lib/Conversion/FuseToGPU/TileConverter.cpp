@@ -3,6 +3,7 @@
 #include "TileConverter.h"
 
 #include "Buffer.h"
+#include "WarpScopes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
@@ -47,6 +48,8 @@ TileConverter::TileConverter(TileKernelOp kernel, WarpScopeOp scope,
     arrivalWeight = std::lcm(arrivalWeight, getLayoutWarps(op));
   });
 
+  buildRoles(scope ? *scope.getBody() : kernel.getRegion().front(), scope);
+
   addConversion([](Type type) { return type; });
   addConversion([this](RankedTensorType type, SmallVectorImpl<Type> &types) {
     types.append(getLayoutOfType(type).getNumSlots(), type.getElementType());
@@ -61,6 +64,31 @@ TileConverter::TileConverter(TileKernelOp kernel, WarpScopeOp scope,
     llvm::append_range(types, Buffer::getFieldTypes(type));
     return success();
   });
+}
+
+/// Both take an instruction of the whole warp, which LLVM leaves inside loops.
+void TileConverter::buildRoles(Block &body, WarpScopeOp scope) {
+  bool copies = false;
+  bool multiplies = false;
+  body.walk([&](Operation *op) {
+    if (op->getParentOfType<WarpScopeOp>() != scope)
+      return;
+    copies |= isa<TmaLoadOp, TmaStoreOp, TmaWaitOp>(op);
+    multiplies |= isa<WgmmaOp>(op);
+  });
+  auto start = OpBuilder::atBlockBegin(&body);
+  ThreadBuilder builder = getBuilder(body.getParentOp(), start);
+  if (multiplies && numWarps > warpsPerWarpgroup)
+    warpId = builder.getWarpId();
+  if (!copies)
+    return;
+  // Under any other test for one lane, ptxas loops over the lanes that pass.
+  leader = NVVM::ElectSyncOp::create(builder, builder.getI1Type(),
+                                     /*membermask=*/nullptr);
+  if (!scope || !onlyStartsLoads(scope))
+    leader = builder.both(leader, builder.compare(arith::CmpIPredicate::ult,
+                                                  builder.getThreadId(),
+                                                  builder.i32(kLanesPerWarp)));
 }
 
 void TileConverter::findWindows(Operation *op) {

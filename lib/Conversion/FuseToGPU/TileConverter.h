@@ -32,6 +32,12 @@ public:
   /// How many of the hardware's arrivals at an mbarrier one of the dialect is.
   int64_t getArrivalWeight() const { return arrivalWeight; }
 
+  // These two exist only in a scope that has ops which need them.
+  /// Whether this thread is the one that starts the scope's copies by TMA.
+  Value getLeader() const { return leader; }
+  /// The warp's number in the scope, in a form that ptxas knows to be uniform.
+  Value getWarpId() const { return warpId; }
+
   int64_t getNumWarps() const { return numWarps; }
   const Layout &getLayoutOfType(RankedTensorType type) const;
   const Layout &getLayout(Value tile) const {
@@ -73,6 +79,7 @@ public:
 
 private:
   void findWindows(Operation *op);
+  void buildRoles(Block &body, WarpScopeOp scope);
 
   const Chip &chip;
   const DenseMap<Operation *, Value> &tensorMaps;
@@ -81,6 +88,7 @@ private:
   int64_t kernelWarps;
   int64_t arrivalWeight = 1;
   bool steeredByData;
+  Value leader, warpId;
   DenseMap<OpOperand *, WindowAlignment> windows;
   DenseSet<Value> readOnly;
   mutable DenseMap<Type, std::unique_ptr<Layout>> layouts;

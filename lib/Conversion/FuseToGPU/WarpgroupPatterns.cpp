@@ -173,7 +173,7 @@ private:
     if (tiles.getNumWarps() == warpsPerWarpgroup)
       return {};
     Value group = builder.binary<arith::DivUIOp>(
-        builder.getWarpId(), builder.i32(warpsPerWarpgroup));
+        tiles.getWarpId(), builder.i32(warpsPerWarpgroup));
     return builder.binary<arith::MulIOp>(group, builder.i32(warpgroupRows));
   }
 };

@@ -360,6 +360,18 @@ static void placeBarriers(TileKernelOp kernel) {
       barrier.erase();
 }
 
+/// The last of a run of `mbarrier_init` ops, which one fence can serve.
+static Operation *skipFurtherInits(Operation *op) {
+  for (Operation *next = op->getNextNode(); next && isa<MBarrierInitOp>(op);
+       next = next->getNextNode()) {
+    if (isa<MBarrierInitOp>(next))
+      op = next;
+    else if (!isa<SharedAllocOp>(next) && !isPure(next))
+      break;
+  }
+  return op;
+}
+
 /// Each thread fences its own writes to a buffer that TMA or wgmma accesses.
 static void placeProxyFences(TileKernelOp kernel) {
   auto usesProxy = llvm::IsaPred<TmaLoadOp, TmaStoreOp, WgmmaOp>;
@@ -382,7 +394,7 @@ static void placeProxyFences(TileKernelOp kernel) {
     if (getQueue(access.op) == Queue::Copies)
       hasCopies = true;
     else
-      fence(access.op);
+      fence(skipFurtherInits(access.op));
   }
   if (hasCopies)
     kernel.walk([&](AsyncWaitOp wait) { fence(wait); });
