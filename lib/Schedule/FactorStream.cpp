@@ -2,6 +2,7 @@
 
 #include "FactorStream.h"
 
+#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -121,8 +122,13 @@ SmallVector<Value> FactorStream::fetch(Value step, Value exists) {
   enter(step);
   if (exists && emitter.isExact(looped))
     emitter.define(looped.inBounds, exists);
-  auto values = llvm::map_to_vector(
-      loads, [&](TraceNode *load) { return emitter.evaluate(load); });
+  SmallVector<Value> values;
+  expansions.assign(loads.size(), {});
+  for (auto [load, expansion] : llvm::zip_equal(loads, expansions)) {
+    Value &value = values.emplace_back(emitter.evaluate(load));
+    while (isa<ReshapeOp, BroadcastOp>(value.getDefiningOp()))
+      value = expansion.emplace_back(value.getDefiningOp())->getOperand(0);
+  }
   emitter.leave();
   return values;
 }
@@ -137,8 +143,13 @@ Value FactorStream::take(Value step, Value stage, ValueRange fetched) {
                        /*alignment=*/0, /*in_bounds=*/true);
   } else {
     enter(step);
-    for (auto [load, value] : llvm::zip_equal(loads, fetched))
+    for (auto [load, expansion, loaded] :
+         llvm::zip_equal(loads, expansions, fetched)) {
+      Value value = loaded;
+      for (Operation *op : llvm::reverse(expansion))
+        value = clone(builder, op, op->getResultTypes(), value)->getResult(0);
       emitter.define(load, value);
+    }
     tile = emitter.evaluateMatrix(factor, depth.inBounds,
                                   builder.getZeroAttr(factor->getType()));
     emitter.leave();

@@ -62,6 +62,9 @@ private:
   Value ring;
   std::optional<std::pair<Value, Value>> turn;
   SmallVector<TraceNode *> loads;
+  /// For each load, the ops that repeat its elements, last first. They wait for
+  /// the data, so they are left to the step that uses it.
+  SmallVector<SmallVector<Operation *>> expansions;
 };
 
 /// A loop that has each step's tiles of some factors ready when it gets there.

@@ -22,9 +22,12 @@ void fuse::emitMatmul(ProductEmitter &product) {
   Value zeros =
       product.getZeros(plan.tile.rows, plan.tile.columns, result.accumulator);
   auto multiply = [&](Value, const Pipeline::Tiles &tiles, ValueRange state) {
+    // A computed factor may need a barrier, across which the other would have
+    // to be held in registers.
+    Value right = rhs.isCopied() ? nullptr : tiles.take(1);
     Value left = tiles.take(0);
-    return SmallVector<Value>{
-        product.multiply(result, left, tiles.take(1), state[0])};
+    return SmallVector<Value>{product.multiply(
+        result, left, right ? right : tiles.take(1), state[0])};
   };
   Value sums = pipeline.runUntil(steps, zeros, multiply).front();
   pipeline.finish();
@@ -45,6 +48,7 @@ void fuse::emitWarpgroupMatmul(ProductEmitter &product) {
   TmaRing lhs = product.openRing(Lhs, plan.stages);
   TmaRing rhs = product.openRing(Rhs, plan.stages);
   Handover handover(shell, builder, plan.stages, /*loads=*/2);
+  product.prepareEpilogue();
   const Plane &left = plan.factors[Lhs];
   Value allSteps =
       TileEmitter(shell, *left.trace, left.tiling, {}, builder.mark())
@@ -80,7 +84,6 @@ void fuse::emitWarpgroupMatmul(ProductEmitter &product) {
     });
   });
 
-  product.prepareEpilogue();
   forEachTile([&](Placement tile, Value first, Value steps) {
     auto multiply = [&](Value slice, Value accumulator) {
       Value stage = handover.await(slice);
@@ -94,18 +97,30 @@ void fuse::emitWarpgroupMatmul(ProductEmitter &product) {
     Value last = arith::SubIOp::create(
         builder, arith::AddIOp::create(builder, first, steps), one);
     // One product stays in flight, while the one before it frees its stage.
-    SmallVector<Value> end =
-        builder.loop(first, last, one, multiply(first, start),
-                     [&](Value before, ValueRange state) {
-                       Value next =
-                           multiply(arith::AddIOp::create(builder, before, one),
-                                    state.front());
-                       WgmmaWaitOp::create(builder, /*keep=*/1);
-                       handover.release(before);
-                       return SmallVector<Value>{next};
-                     });
-    Value sums = WgmmaResultOp::create(builder, zeros.getType(), end.front());
+    auto runSlices = [&](Value begin, Value end, Value accumulator) {
+      auto body = [&](Value before, ValueRange state) {
+        Value next = multiply(arith::AddIOp::create(builder, before, one),
+                              state.front());
+        WgmmaWaitOp::create(builder, /*keep=*/1);
+        handover.release(before);
+        return SmallVector<Value>{next};
+      };
+      return builder.loop(begin, end, one, accumulator, body).front();
+    };
+    Value accumulator = multiply(first, start);
+    // Halfway, neither the last stores nor these loads hold anything up.
+    Value middle = first;
+    if (!plan.preloads.empty()) {
+      middle = arith::AddIOp::create(
+          builder, first, builder.createOrFold<arith::ShRUIOp>(steps, one));
+      accumulator = runSlices(first, middle, accumulator);
+      product.startPreloads(tile);
+    }
+    Value sums = WgmmaResultOp::create(builder, zeros.getType(),
+                                       runSlices(middle, last, accumulator));
     handover.release(last);
+    if (!plan.preloads.empty())
+      product.awaitPreloads(arith::DivUIOp::create(builder, first, steps));
     product.emitEpilogue(tile, {sums});
   });
 }

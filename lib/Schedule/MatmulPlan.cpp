@@ -8,6 +8,16 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
+/// The epilogue's accesses that are no broadcasts.
+static size_t countWholeTiles(const ProductPlan &plan) {
+  const Plane &plane = plan.epilogue;
+  return llvm::count_if(plane.trace->getLiveNodes(), [&](TraceNode *node) {
+    return node->as<traced::Access>() &&
+           node->variables.hasAny(plane.getRows()) &&
+           node->variables.hasAny(plane.getColumns());
+  });
+}
+
 namespace {
 class MatmulPlanner : ProductPlanner {
 public:
@@ -26,6 +36,11 @@ private:
   void deepenPrefetch();
   void split();
   void chooseOrders();
+  void choosePreloads();
+
+  /// Whether a thread can have 128 sums. Tensor cores need that many, but an
+  /// epilogue with several whole tiles in and out has no room beside them.
+  bool hasManySums = plan.usesTensorCores() && countWholeTiles(plan) <= 2;
 };
 } // namespace
 
@@ -63,7 +78,7 @@ double MatmulPlanner::price(const ProductTile &tile, int64_t chunks) const {
       countPrefetchRegisters(plan.factors[Lhs], tile.rows * tile.depth) +
       countPrefetchRegisters(plan.factors[Rhs], tile.columns * tile.depth);
   // The rest of a thread's registers go to operands and addresses.
-  double registerBudget = plan.usesTensorCores() ? 144 : 80;
+  double registerBudget = hasManySums ? 144 : 80;
   double overrun = std::max((sums + 3 * ahead) / threads / registerBudget, 1.0);
 
   double termsPerLoad = plan.usesTensorCores() ? 64 : 16;
@@ -108,8 +123,7 @@ ProductTile MatmulPlanner::makeTile(int64_t height, int64_t width,
                                     int64_t depth) const {
   if (plan.usesWarpgroups)
     return {height, width, depth, height / minSide};
-  // A warp takes up to 64x64 on tensor cores, and 32x64 otherwise.
-  int64_t perWarp = plan.usesTensorCores() ? 64 * 64 : 32 * 64;
+  int64_t perWarp = hasManySums ? 64 * 64 : 32 * 64;
   int64_t fragments = height * width / (16 * 8);
   return {
       height, width, depth,
@@ -191,6 +205,27 @@ void MatmulPlanner::chooseOrders() {
   rhs.pairsBytes = bytes == 1 && !rhs.isTransposed && rhs.getCopiedLoad();
 }
 
+void MatmulPlanner::choosePreloads() {
+  const Trace &trace = *plan.epilogue.trace;
+  auto getElement = [](TraceNode *node) {
+    return node->as<traced::Access>()->element;
+  };
+  SmallVector<TmaWindow, 0> operands;
+  for (TraceNode *node : trace.getLiveNodes())
+    if (node->isLoad())
+      if (std::optional<TmaWindow> window = findTmaWindow(trace, node))
+        operands.push_back(*window);
+  for (auto [place, staged] : llvm::enumerate(plan.epilogue.windows)) {
+    auto *operand = llvm::find_if(operands, [&](const TmaWindow &window) {
+      return getElement(window.access) == getElement(staged.access);
+    });
+    if (operand == operands.end())
+      continue;
+    plan.preloads.emplace_back(*operand, place);
+    operands.erase(operand);
+  }
+}
+
 void MatmulPlanner::run(ArrayRef<int64_t> forced) {
   // `wgmma` would cut f32 off to tf32, and not round it.
   if (result.isNarrow())
@@ -222,6 +257,7 @@ void MatmulPlanner::run(ArrayRef<int64_t> forced) {
   if (plan.phase == Phase::Whole)
     freeBytes -= chooseTmaStores(freeBytes - minStages * stageBytes);
   chooseStages(stageBytes, freeBytes, 6);
+  choosePreloads();
 }
 
 void fuse::planMatmul(ProductPlan &plan, const ScheduleOptions &options,

@@ -145,6 +145,23 @@ Value ProductEmitter::startMultiplying(const Contraction &product, Operand lhs,
 void ProductEmitter::prepareEpilogue() {
   for (const TmaWindow &window : plan.epilogue.windows)
     staging.emplace_back(shell, builder, plan.epilogue, window, /*stages=*/1);
+  for (const auto &[window, place] : plan.preloads)
+    preloads.emplace_back(staging[place], window);
+  if (!preloads.empty())
+    preloaded = allocateMBarriers(builder, 1, std::ssize(preloads));
+}
+
+void ProductEmitter::startPreloads(Placement tile) {
+  // The last tile's results must have left.
+  TmaWaitOp::create(builder, /*keep=*/0);
+  for (TmaRing &ring : preloads)
+    ring.load(tile, /*stage=*/nullptr, preloaded);
+}
+
+void ProductEmitter::awaitPreloads(Value count) {
+  MBarrierWaitOp::create(builder, preloaded,
+                         arith::ConstantIndexOp::create(builder, 0),
+                         builder.toIndex(count));
 }
 
 void ProductEmitter::emitEpilogue(Placement tile, const Results &results) {
@@ -160,10 +177,12 @@ void ProductEmitter::emitEpilogue(Placement tile, const Results &results) {
   }
   // The last tile's stores have had a whole product's time. Waiting for them
   // first lets each result leave its register as soon as it is made.
-  if (!staging.empty() && plan.isPersistent()) {
+  if (!staging.empty() && plan.isPersistent() && preloads.empty()) {
     TmaWaitOp::create(builder, /*keep=*/0);
     BarrierOp::create(builder);
   }
+  for (auto [ring, preload] : llvm::zip_equal(preloads, plan.preloads))
+    epilogue.defineMatrix(preload.first.access, ring.read());
   auto matrices =
       llvm::map_to_vector(plan.epilogue.windows, [&](const TmaWindow &window) {
         epilogue.dropEffect(window.access);

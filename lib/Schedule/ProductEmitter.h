@@ -44,8 +44,12 @@ public:
     Value sums;
     Value maximum = {}, total = {};
   };
-  /// Before any loop over tiles.
+  /// Before any loop over tiles, and with preloads before any scope.
   void prepareEpilogue();
+  /// Starts the plan's preloads, and waits for those of the block's `count`th
+  /// tile.
+  void startPreloads(Placement tile);
+  void awaitPreloads(Value count);
   void emitEpilogue(Placement tile, const Results &results);
 
   const ProductPlan &plan;
@@ -57,7 +61,8 @@ private:
 
   /// In tiles.
   Value down, across;
-  SmallVector<TmaRing, 1> staging;
+  SmallVector<TmaRing, 1> staging, preloads;
+  Value preloaded;
 };
 
 void emitMatmul(ProductEmitter &product);

@@ -91,6 +91,9 @@ struct ProductPlan {
   Plane epilogue = {};
   /// By FactorRole.
   SmallVector<Plane, 4> factors = {};
+  /// Operands of the epilogue that TMA brings during the main loop, each to the
+  /// staging of the result with this place among the epilogue's windows.
+  SmallVector<std::pair<TmaWindow, size_t>, 0> preloads = {};
 
   /// What a step of the main loop takes of shared memory, at most.
   int64_t getStageBytes() const;

@@ -13,7 +13,16 @@ using namespace mlir::fuse;
 
 TmaRing::TmaRing(KernelShell &shell, TileBuilder &builder, const Plane &plane,
                  const TmaWindow &window, int64_t stages)
-    : shell(shell), builder(builder), plane(plane), window(window) {
+    : shell(shell), builder(builder), plane(plane), window(window),
+      ring(builder.allocateRing(stages, plane.getTileShape(),
+                                window.access->as<traced::Access>()->element)) {
+}
+
+TmaRing::TmaRing(const TmaRing &lender, const TmaWindow &window)
+    : shell(lender.shell), builder(lender.builder), plane(lender.plane),
+      window(window), ring(lender.ring) {}
+
+Value TmaRing::createView() {
   // The host makes the tensor map, so all that it needs is a parameter.
   auto getSize = [&](IndexExpr size) -> OpFoldResult {
     if (std::optional<int64_t> constant = size.getConstant())
@@ -23,10 +32,9 @@ TmaRing::TmaRing(KernelShell &shell, TileBuilder &builder, const Plane &plane,
   const auto &access = *window.access->as<traced::Access>();
   OpFoldResult offset = getSize(window.offset);
   auto sizes = llvm::map_to_vector(window.sizes, getSize);
-  view = memref::ReinterpretCastOp::create(
+  return memref::ReinterpretCastOp::create(
       builder, shell.getBuffer(access.buffer), offset, sizes,
       llvm::map_to_vector(window.strides, getSize));
-  ring = builder.allocateRing(stages, plane.getTileShape(), access.element);
 }
 
 SmallVector<Value> TmaRing::getOffsets(Value stage) {
@@ -63,22 +71,31 @@ void TmaRing::store(Value matrix, Placement tile) {
                      getWindowOffsets(tile), plane.getTileShape());
 }
 
+Value TmaRing::read() {
+  auto type =
+      RankedTensorType::get(plane.getTileShape(), getElementTypeOrSelf(ring));
+  return LoadOp::create(builder, window.access->loc, type, ring,
+                        getOffsets(nullptr), /*fill=*/nullptr, /*alignment=*/0,
+                        /*in_bounds=*/true);
+}
+
 //===----------------------------------------------------------------------===//
 // Handover
 //===----------------------------------------------------------------------===//
 
+Value fuse::allocateMBarriers(TileBuilder &builder, int64_t count,
+                              int64_t arrivals) {
+  Value mbarriers = SharedAllocOp::create(builder, ArrayRef(count),
+                                          builder.getI64Type(), "mbarriers");
+  MBarrierInitOp::create(builder, mbarriers, arrivals);
+  return mbarriers;
+}
+
 Handover::Handover(KernelShell &shell, TileBuilder &builder, int64_t stages,
                    int64_t loads)
-    : builder(builder), stages(shell.getIndex(stages)) {
-  auto allocate = [&](int64_t arrivals) {
-    Value mbarriers = SharedAllocOp::create(builder, ArrayRef(stages),
-                                            builder.getI64Type(), "mbarriers");
-    MBarrierInitOp::create(builder, mbarriers, arrivals);
-    return mbarriers;
-  };
-  full = allocate(loads);
-  empty = allocate(1);
-}
+    : builder(builder), stages(shell.getIndex(stages)),
+      full(allocateMBarriers(builder, stages, loads)),
+      empty(allocateMBarriers(builder, stages, /*arrivals=*/1)) {}
 
 Value Handover::getStage(Value slice) {
   return builder.toIndex(builder.createOrFold<arith::RemUIOp>(slice, stages));

@@ -12,10 +12,14 @@ class TmaRing {
 public:
   TmaRing(KernelShell &shell, TileBuilder &builder, const Plane &plane,
           const TmaWindow &window, int64_t stages);
+  /// Another window of the same plane, in the memory of `lender`.
+  TmaRing(const TmaRing &lender, const TmaWindow &window);
 
   /// `tile` has the place among the matrix's rows as `outer`.
   void load(Placement tile, Value stage, Value mbarriers);
   void store(Value matrix, Placement tile);
+  /// What has landed in the first stage.
+  Value read();
 
   Value getBuffer() const { return ring; }
   bool isTransposed() const { return plane.isTransposed; }
@@ -24,13 +28,18 @@ public:
 
 private:
   SmallVector<Value> getWindowOffsets(Placement tile);
+  Value createView();
 
   KernelShell &shell;
   TileBuilder &builder;
   const Plane &plane;
   const TmaWindow &window;
-  Value view, ring;
+  Value view = createView();
+  Value ring;
 };
+
+/// `count` mbarriers, whose phases end after `arrivals`.
+Value allocateMBarriers(TileBuilder &builder, int64_t count, int64_t arrivals);
 
 /// Passes the stages of some rings to and fro between a producer and their
 /// consumers. Both sides number what goes through, from 0, as *slices*.

@@ -341,6 +341,25 @@ def test_report_of_the_floor(compile_mlir, chip, size, floor):
     assert re.search(f"floor +{floor} .*a bound, not a measurement", report), report
 
 
+@pytest.mark.parametrize(
+    ("rows", "element", "floor"),
+    [
+        (312 * 16, "f16", "134.22 us at 312.0 TFLOP/s, 16-bit"),
+        (312 * 16, "f32", "2147.48 us at 19.5 TFLOP/s, FMA"),
+        (16, "f16", "4.18 us at 2039 GB/s"),
+    ],
+)
+def test_the_floor_of_a_product_is_a_roofline(compile_mlir, rows, element, floor):
+    a, b = f"tensor<{rows}x2048x{element}>", f"tensor<2048x2048x{element}>"
+    source = f"""func.func @f(%a: {a}, %b: {b}) -> {a} {{
+      %zeros = arith.constant dense<0.0> : {a}
+      %y = linalg.matmul ins(%a, %b : {a}, {b}) outs(%zeros : {a}) -> {a}
+      return %y : {a}
+    }}"""
+    report = compile_mlir(source, "--report", chip="sm_80").stdout
+    assert re.search(f"floor +{floor} ", report), report
+
+
 def test_report_of_occupancy(compile_mlir):
     small = compile_mlir(SOURCE, "--report", chip="sm_86").stdout
     assert "occupancy  32 of 48 warps in 16 block(s), limited by blocks\n" in small

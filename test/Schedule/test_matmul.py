@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import numpy as np
 import pytest
@@ -161,3 +162,56 @@ def test_packed_weights_need_no_conversion(compile_mlir, rng, real, word, bits, 
     assert_same(run.result, (x @ weights.T).astype(np.float32))
     assert len(run.launches) == 1 and run.total("mma_instructions") > 0
     assert f"cvt.rn.{real}." not in program.ptx
+
+
+@pytest.mark.parametrize("orders", [("mk", "kn", "mn"), ("km", "kn", "mn"), ("km", "nk", "mn")])
+def test_bytes_are_transposed_by_ldmatrix(compile_mlir, rng, orders):
+    sizes = {"m": 1552, "n": 1200, "k": 80}
+    program = compile_mlir(write_matmul("i8", orders, sizes), chip="sm_80")
+    run = check(program, "i8", orders, sizes, rng)
+    assert not re.search(r"ld\.shared\.[bsu]8", program.ptx)
+    assert run.total("shared_bank_conflicts") == 0
+
+
+def test_warpgroups_split_a_long_depth(compile_mlir, rng):
+    orders, sizes = ("km", "kn", "mn"), {"m": 136, "n": 72, "k": 16424}
+    program = compile_mlir(write_matmul("bf16", orders, sizes), chip="sm_90a")
+    assert len(check(program, "bf16", orders, sizes, rng).launches) == 2
+    assert "wgmma" in program.ptx
+
+
+def write_residuals(m, n, k, element, count):
+    """`count` results, each the last one plus another whole operand."""
+    a, b = f"tensor<{m}x{k}xf16>", f"tensor<{k}x{n}xf16>"
+    sums, whole = f"tensor<{m}x{n}xf32>", f"tensor<{m}x{n}x{element}>"
+    steps = range(1, count + 1)
+    additions = "\n".join(f"%y{i} = arith.addf %y{i - 1}, %r{i} : {whole}" for i in steps)
+    results = ", ".join([whole] * count)
+    return f"""
+    func.func @main(%a: {a}, %b: {b}, {", ".join(f"%r{i}: {whole}" for i in steps)})
+        -> ({results}) {{
+      %zeros = arith.constant dense<0.0> : {sums}
+      %y = linalg.matmul ins(%a, %b : {a}, {b}) outs(%zeros : {sums}) -> {sums}
+      %y0 = {"tensor.cast" if element == "f32" else "arith.truncf"} %y : {sums} to {whole}
+      {additions}
+      return {", ".join(f"%y{i}" for i in steps)} : {results}
+    }}"""
+
+
+@pytest.mark.parametrize(("k", "count"), [(24, 1), (200, 1), (72, 2)])
+def test_whole_operands_of_an_epilogue_come_by_tma(compile_mlir, rng, k, count):
+    m, n = 1544, 2952
+    a, b = rng.integers(-2, 3, (m, k)).astype("f2"), rng.integers(-2, 3, (k, n)).astype("f2")
+    residuals = rng.integers(-8, 9, (count, m, n)).astype("f2")
+    program = compile_mlir(write_residuals(m, n, k, "f16", count), chip="sm_90a")
+    run = program.run(a, b, *residuals)
+    expected = a.astype("f4") @ b.astype("f4") + residuals.cumsum(axis=0)
+    assert_same(np.stack(run.results), expected.astype("f2"))
+    assert "ld.global" not in program.ptx
+
+
+@pytest.mark.parametrize(("element", "count"), [("f32", 1), ("f16", 1), ("f16", 2), ("f32", 3)])
+def test_epilogues_stay_in_registers(compile_mlir, chip, element, count):
+    source = write_residuals(4008, 4008, 4096, element, count)
+    report = compile_mlir(source, "--report", chip=chip).stdout
+    assert "in 1 kernel(s)" in report and "no spills" in report
