@@ -7,6 +7,7 @@ add_fuse_library(FuseSchedule
   FactorStream.cpp
   KernelShell.cpp
   KeyLoop.cpp
+  LoadRing.cpp
   Matmul.cpp
   MatmulPlan.cpp
   Notes.cpp

@@ -2,7 +2,6 @@
 
 #include "FactorStream.h"
 
-#include "mlir/Dialect/Utils/StructuredOpsUtils.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -57,10 +56,11 @@ FactorStream::FactorStream(KernelShell &shell, TileBuilder &builder,
       looped(getLoopedAxis(plane)),
       emitter(shell, *plane.trace, plane.tiling, placement, builder.mark()),
       shape(plane.getTileShape()),
-      copied(stages > 0 ? plane.getCopiedLoad() : nullptr) {
+      copied(stages > 0 ? plane.getCopiedLoad() : nullptr), stages(stages) {
   if (!copied) {
     for (TraceNode *node : plane.trace->getLiveNodes())
-      if (node->isLoad() && node->variables.hasAny(looped))
+      if (node->isLoad() && node->variables.hasAny(looped) &&
+          !llvm::is_contained(plane.ringedLoads, node))
         loads.push_back(node);
     return;
   }
@@ -85,7 +85,27 @@ SmallVector<Value> FactorStream::getWindow(Value stage) {
   return {builder.toIndex(stage), zero, zero};
 }
 
+GatherOp FactorStream::emitGather(TraceNode *load) {
+  Operation *op = emitter.evaluate(load).getDefiningOp();
+  while (!isa<GatherOp>(op))
+    op = op->getOperand(0).getDefiningOp();
+  return cast<GatherOp>(op);
+}
+
 void FactorStream::copy(Value step, Value exists, Value stage) {
+  enter(step);
+  if (copied)
+    copyFactor(exists, stage);
+  for (auto [index, load] : llvm::enumerate(plane.ringedLoads)) {
+    GatherOp gather = emitGather(load);
+    if (index == loadRings.size())
+      loadRings.emplace_back(gather, stages, plane.depthRun != 0);
+    loadRings[index].copy(gather, exists, stage);
+  }
+  emitter.leave();
+}
+
+void FactorStream::copyFactor(Value exists, Value stage) {
   const auto &access = *copied->as<traced::Access>();
   int64_t width = plane.trace->getInnerAxis().width;
   TileShape starts = emitter.getFullShape();
@@ -100,7 +120,6 @@ void FactorStream::copy(Value step, Value exists, Value stage) {
     return plane.pairsBytes ? builder.shuffle(runs, 0, threadsAlongDepth, 2, 2)
                             : runs;
   };
-  enter(step);
   Value offsets = getRuns(copied->operands[0]);
   Value mask =
       builder.select(exists,
@@ -108,7 +127,6 @@ void FactorStream::copy(Value step, Value exists, Value stage) {
                          ? builder.constant(builder.getBoolAttr(true))
                          : getRuns(copied->mask),
                      builder.constant(builder.getBoolAttr(false)));
-  emitter.leave();
   AsyncGatherOp::create(
       builder, shell.getBuffer(access.buffer), offsets,
       matchPattern(mask, m_One())
@@ -122,13 +140,8 @@ SmallVector<Value> FactorStream::fetch(Value step, Value exists) {
   enter(step);
   if (exists && emitter.isExact(looped))
     emitter.define(looped.inBounds, exists);
-  SmallVector<Value> values;
-  expansions.assign(loads.size(), {});
-  for (auto [load, expansion] : llvm::zip_equal(loads, expansions)) {
-    Value &value = values.emplace_back(emitter.evaluate(load));
-    while (isa<ReshapeOp, BroadcastOp>(value.getDefiningOp()))
-      value = expansion.emplace_back(value.getDefiningOp())->getOperand(0);
-  }
+  auto values = llvm::map_to_vector(
+      loads, [&](TraceNode *load) -> Value { return emitGather(load); });
   emitter.leave();
   return values;
 }
@@ -143,16 +156,19 @@ Value FactorStream::take(Value step, Value stage, ValueRange fetched) {
                        /*alignment=*/0, /*in_bounds=*/true);
   } else {
     enter(step);
-    for (auto [load, expansion, loaded] :
-         llvm::zip_equal(loads, expansions, fetched)) {
-      Value value = loaded;
-      for (Operation *op : llvm::reverse(expansion))
-        value = clone(builder, op, op->getResultTypes(), value)->getResult(0);
-      emitter.define(load, value);
+    SmallVector<std::pair<GatherOp, Value>> standIns;
+    for (auto [load, value] : llvm::zip_equal(loads, fetched))
+      standIns.emplace_back(emitGather(load), value);
+    for (auto [load, loadRing] :
+         llvm::zip_equal(plane.ringedLoads, loadRings)) {
+      GatherOp gather = emitGather(load);
+      standIns.emplace_back(gather, loadRing.read(gather, stage));
     }
     tile = emitter.evaluateMatrix(factor, depth.inBounds,
                                   builder.getZeroAttr(factor->getType()));
     emitter.leave();
+    for (auto [gather, value] : standIns)
+      gather.replaceAllUsesWith(value);
   }
   // Any order of the depth will do if both factors have it. In this one, what a
   // thread holds of a tensor core's operand is a whole vector.
@@ -203,7 +219,7 @@ Pipeline::Pipeline(KernelShell &shell, TileBuilder &builder,
                    Value steps)
     : shell(shell), builder(builder), streams(streams), stages(stages),
       steps(steps), next(shell.getIndex(0)),
-      hasCopies(llvm::any_of(streams, std::mem_fn(&FactorStream::isCopied))) {
+      hasCopies(llvm::any_of(streams, std::mem_fn(&FactorStream::hasCopies))) {
   for (int64_t step = 0; hasCopies && step < stages - 1; ++step)
     copy(shell.getIndex(step), shell.getIndex(step));
   fetched = fetch(next, exists(next));
@@ -216,7 +232,7 @@ Value Pipeline::exists(Value step) {
 
 void Pipeline::copy(Value step, Value stage) {
   for (FactorStream *stream : streams)
-    if (stream->isCopied())
+    if (stream->hasCopies())
       stream->copy(step, exists(step), stage);
   AsyncCommitOp::create(builder);
 }

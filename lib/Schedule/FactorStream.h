@@ -1,15 +1,16 @@
 //===- FactorStream.h - Tiles of factors, fetched ahead of use --*- C++ -*-===//
 //
 // A factor that is a plain load is copied into a ring in shared memory, several
-// steps ahead. Any other has its loads made one step ahead into registers, and
-// is computed from them when it is used; layout inference then decides whether
-// it passes through shared memory before or after that.
+// steps ahead. Any other is computed when it is used, from loads that have
+// rings of their own or were made one step ahead into registers; layout
+// inference decides whether it passes through shared memory after that.
 //
 //===----------------------------------------------------------------------===//
 
 #ifndef FUSE_LIB_SCHEDULE_FACTORSTREAM_H
 #define FUSE_LIB_SCHEDULE_FACTORSTREAM_H
 
+#include "LoadRing.h"
 #include "TileEmitter.h"
 
 namespace mlir::fuse {
@@ -37,9 +38,10 @@ public:
   /// Makes step `i` mean tile `first + i * stride`.
   void interleave(Value first, Value stride) { turn = {first, stride}; }
   bool isCopied() const { return copied; }
+  bool hasCopies() const { return copied || !plane.ringedLoads.empty(); }
   /// Starts to copy the tile of `step`, if `exists`, to a stage of the ring.
   void copy(Value step, Value exists, Value stage);
-  /// Makes the loads of a factor that is not copied. A null `exists` is true.
+  /// Makes the loads that are not copied. A null `exists` is true.
   SmallVector<Value> fetch(Value step, Value exists = {});
   /// The matrix of `step`, with zeros past the depth's end.
   Value take(Value step, Value stage, ValueRange fetched);
@@ -49,6 +51,9 @@ public:
 
 private:
   void enter(Value step);
+  /// Emits `load`, and finds it behind the ops that repeat its elements.
+  GatherOp emitGather(TraceNode *load);
+  void copyFactor(Value exists, Value stage);
   SmallVector<Value> getWindow(Value stage);
 
   KernelShell &shell;
@@ -62,9 +67,9 @@ private:
   Value ring;
   std::optional<std::pair<Value, Value>> turn;
   SmallVector<TraceNode *> loads;
-  /// For each load, the ops that repeat its elements, last first. They wait for
-  /// the data, so they are left to the step that uses it.
-  SmallVector<SmallVector<Operation *>> expansions;
+  int64_t stages;
+  /// For the plane's ringed loads, from the first copy on.
+  SmallVector<LoadRing, 2> loadRings;
 };
 
 /// A loop that has each step's tiles of some factors ready when it gets there.

@@ -33,7 +33,9 @@ private:
   void chooseTile(ArrayRef<int64_t> forced);
   ProductTile makeTile(int64_t height, int64_t width, int64_t depth) const;
   int64_t chooseDepth(int64_t height, int64_t width) const;
-  void deepenPrefetch();
+  /// Returns the shared memory that a stage of the plane then takes.
+  int64_t chooseRingedLoads(Plane &plane, const TraceAxis &depth) const;
+  void planStreams();
   void split();
   void chooseOrders();
   void choosePreloads();
@@ -158,25 +160,69 @@ void MatmulPlanner::chooseTile(ArrayRef<int64_t> forced) {
   }
 }
 
-/// Loads into registers run one step ahead. With too few blocks for one to hide
-/// another's latency, that step must hold enough bytes to keep memory busy.
-void MatmulPlanner::deepenPrefetch() {
-  constexpr double bytesInFlight = 16 << 10;
-  constexpr double minSteps = 4;
-  ProductTile &tile = plan.tile;
-  double blocksAtOnce = std::ceil(countBlocks(tile) * double(plan.chunks) /
-                                  double(chip.multiprocessors));
-  double depth = model.estimate(result.getDepth()) / double(plan.chunks);
-  for (; tile.rows == minSide; tile.depth *= 2) {
-    double ahead = 4 * countPrefetchRegisters(plan.factors[Rhs],
-                                              tile.columns * tile.depth);
-    int64_t nextStageBytes = 2 * tile.rows * tile.depth * bytes;
-    if (ahead == 0 || !plan.factors[Lhs].getCopiedLoad() ||
-        2 * ahead * blocksAtOnce > 1.5 * bytesInFlight ||
-        2 * minSteps * double(tile.depth) > depth ||
-        3 * nextStageBytes + spareBytes > chip.getMaxSharedBytesPerBlock())
-      return;
+/// Whether `cp.async` can copy the runs of `load`, or the words that they are
+/// in.
+static bool isCopyable(const Trace &trace, const TraceNode &load) {
+  const auto &access = *load.as<traced::Access>();
+  const TraceAxis &inner = trace.getInnerAxis();
+  int64_t bytes = getStorageBytes(access.element);
+  if (trace.hasData(access.address) || access.element.isInteger(1) ||
+      (load.mask && load.mask->variables.hasLane(inner)))
+    return false;
+  if (load.variables.hasLane(inner))
+    return access.run && access.alignment * bytes >= minCopyBytes;
+  // The last word must not reach past the buffer.
+  KernelModel &model = trace.getModel();
+  SmallVector<Type> inputs = model.getKernel().getInputTypes();
+  return bytes >= minCopyBytes ||
+         (access.buffer < inputs.size() &&
+          cast<MemRefType>(inputs[access.buffer]).getLayout().isIdentity() &&
+          trace
+              .assume(model.getAlgebra().product(
+                  model.getBuffers()[access.buffer].shape))
+              .isMultipleOf(minCopyBytes / bytes));
+}
+
+int64_t MatmulPlanner::chooseRingedLoads(Plane &plane,
+                                         const TraceAxis &depth) const {
+  const Trace &trace = *plane.trace;
+  const TraceAxis &inner = trace.getInnerAxis();
+  int64_t runs = plane.tiling[inner].vectors + (plane.depthRun ? 4 : 0);
+  int64_t taken = 0;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    if (!node->isLoad() || !node->variables.hasVector(depth) ||
+        inner.width == 1 || !isCopyable(trace, *node))
+      continue;
+    const auto &access = *node->as<traced::Access>();
+    int64_t length = access.run ? inner.width / access.repeat : 1;
+    taken += plane.getTileShape().front() * runs *
+             std::max(length * getStorageBytes(access.element), minCopyBytes);
+    plane.ringedLoads.push_back(node);
   }
+  return taken;
+}
+
+/// The rings of `cp.async`.
+void MatmulPlanner::planStreams() {
+  int64_t stageBytes = 0;
+  int64_t ringedBytes = 0;
+  int64_t freeBytes = chip.getMaxSharedBytesPerBlock();
+  for (auto [role, plane] : llvm::enumerate(plan.factors)) {
+    if (plane.getCopiedLoad()) {
+      stageBytes += plane.getTileBytes();
+      continue;
+    }
+    // What is computed may need a cast.
+    freeBytes -= std::min(plane.getTileBytes(), SharedOptions().budgetBytes);
+    ringedBytes += chooseRingedLoads(plane, role == Lhs ? plane.getColumns()
+                                                        : plane.getRows());
+  }
+  if (2 * (stageBytes + ringedBytes) <= freeBytes)
+    stageBytes += ringedBytes;
+  else
+    for (Plane &plane : plan.factors)
+      plane.ringedLoads.clear();
+  chooseStages(std::max<int64_t>(stageBytes, 1), freeBytes, 4);
 }
 
 void MatmulPlanner::split() {
@@ -231,29 +277,19 @@ void MatmulPlanner::run(ArrayRef<int64_t> forced) {
   if (result.isNarrow())
     tryWarpgroups();
   chooseTile(forced);
-  if (forced.empty() && result.isNarrow())
-    deepenPrefetch();
   // The loop of a warpgroup starts one product before it looks at the depth.
   plan.minDepth = plan.usesWarpgroups ? 1 : 0;
   if (plan.chunks > 1)
     split();
   setTiles();
 
-  int64_t stageBytes = plan.getStageBytes();
-  int64_t freeBytes = chip.getMaxSharedBytesPerBlock();
   if (!plan.usesWarpgroups) {
-    // A factor that comes through registers has no ring, but may need a cast.
-    for (const Plane &plane : plan.factors)
-      if (!plane.getCopiedLoad()) {
-        stageBytes -= plane.getTileBytes();
-        freeBytes -=
-            std::min(plane.getTileBytes(), SharedOptions().budgetBytes);
-      }
-    chooseStages(std::max<int64_t>(stageBytes, 1), freeBytes, 4);
-    return chooseOrders();
+    chooseOrders();
+    return planStreams();
   }
+  int64_t stageBytes = plan.getStageBytes();
+  int64_t freeBytes = chip.getMaxSharedBytesPerBlock() - spareBytes;
   constexpr int64_t minStages = 3;
-  freeBytes -= spareBytes;
   if (plan.phase == Phase::Whole)
     freeBytes -= chooseTmaStores(freeBytes - minStages * stageBytes);
   chooseStages(stageBytes, freeBytes, 6);

@@ -44,7 +44,6 @@ TraceNode *Plane::getCopiedLoad() const {
   }
   const TraceAxis &inner = trace->getInnerAxis();
   const auto *access = value->as<traced::Access>();
-  constexpr int64_t minCopyBytes = 4;
   bool isCopy =
       access && (inner.width == 1 || access->run == &inner) &&
       access->repeat == 1 &&

@@ -33,6 +33,9 @@ struct ProductChoice {
 ProductChoice chooseWidths(KernelModel &model, const ProductKernel &kernel,
                            bool mayAssume);
 
+/// The least that `cp.async` copies.
+constexpr int64_t minCopyBytes = 4;
+
 /// A trace over one matrix, and its tile.
 struct Plane {
   std::shared_ptr<Trace> trace;
@@ -45,6 +48,8 @@ struct Plane {
   /// `ldmatrix` can transpose them in pairs. The even places of its inner axis
   /// then come before the odd ones.
   bool pairsBytes = false;
+  /// Of a factor that is computed, the loads that go ahead by `cp.async`.
+  SmallVector<TraceNode *, 2> ringedLoads = {};
   /// The accesses that go by TMA.
   SmallVector<TmaWindow, 0> windows = {};
 

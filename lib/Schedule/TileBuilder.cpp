@@ -137,6 +137,12 @@ Value TileBuilder::select(Value condition, Value ifTrue, Value ifFalse) {
 }
 
 Value TileBuilder::isEqual(Value a, Value b) {
+  if (!isa<FloatType>(getElementTypeOrSelf(a)))
+    return apply<arith::CmpIOp>(
+        getI1Type(), {a, b},
+        NamedAttribute("predicate",
+                       arith::CmpIPredicateAttr::get(
+                           getContext(), arith::CmpIPredicate::eq)));
   auto predicate =
       arith::CmpFPredicateAttr::get(getContext(), arith::CmpFPredicate::OEQ);
   return apply<arith::CmpFOp>(getI1Type(), {a, b},

@@ -62,7 +62,6 @@ public:
   }
   /// A null condition stands for true.
   Value select(Value condition, Value ifTrue, Value ifFalse);
-  /// Of floats.
   Value isEqual(Value a, Value b);
   Value combine(vector::CombiningKind kind, Value a, Value b);
 

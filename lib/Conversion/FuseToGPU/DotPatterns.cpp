@@ -70,7 +70,7 @@ static Slots getFragment(ThreadBuilder &builder, const Product &product,
 /// fragments therefore keeps several sums of each, which take turns.
 static int64_t countChains(const Product &product, const Layout &acc) {
   constexpr int64_t independentSlots = 16;
-  constexpr int64_t minChainLength = 4;
+  constexpr int64_t minChainLength = 8;
   return std::max<int64_t>(
       1, std::min(independentSlots / acc.getNumSlots(),
                   product.k / product.getMmaDepth() / minChainLength));
