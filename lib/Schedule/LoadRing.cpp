@@ -14,9 +14,10 @@ LoadRing::LoadRing(GatherOp like, int64_t stages, bool isPadded)
   builder.setInsertionPoint(like);
   Type element = like.getType().getElementType();
   TileShape shape = {stages, rows, runs * length};
-  if (length == 1) {
-    perWord = std::max<int64_t>(minCopyBytes / getStorageBytes(element), 1);
-    // Lanes lie along the rows, both to copy and to read.
+  int64_t bytes = getStorageBytes(element);
+  isTransposed = length == 1 && (bytes < minCopyBytes || runs < 8);
+  if (isTransposed) {
+    perWord = std::max<int64_t>(minCopyBytes / bytes, 1);
     shape = {stages, runs, rows, perWord};
   } else if (isPadded && runs % 8 == 0) {
     // Rows that are an odd number of such reads apart share no banks.
@@ -50,8 +51,8 @@ void LoadRing::copy(GatherOp gather, Value exists, Value stage) {
   auto arrange = [&](Value tile) -> Value {
     if (!tile)
       return nullptr;
-    return length == 1 ? builder.transpose(tile, {1, 0, 2})
-                       : builder.reshape(tile, {rows, runs});
+    return isTransposed ? builder.transpose(tile, {1, 0, 2})
+                        : builder.reshape(tile, {rows, runs});
   };
   offsets = arrange(offsets);
   mask = arrange(mask);
@@ -68,7 +69,7 @@ Value LoadRing::load(ArrayRef<int64_t> shape, ValueRange window) {
 
 Value LoadRing::read(GatherOp gather, Value stage) {
   builder.setInsertionPoint(gather);
-  if (length > 1)
+  if (!isTransposed)
     return builder.reshape(load({rows, runs * length}, getWindow(stage)),
                            gather.getType().getShape());
   auto loadPlace = [&](int64_t place) {

@@ -31,6 +31,8 @@ private:
   TileBuilder builder;
   /// The tile has `rows` by `runs` runs of `length` elements.
   int64_t rows, runs, length;
+  /// For single elements, such as scales, whose lanes lie along the rows.
+  bool isTransposed;
   /// A copy takes at least a word. If this is not 1, each element comes with
   /// the others in its word, and they are that many.
   int64_t perWord = 1;
