@@ -103,9 +103,9 @@ private:
 
   IndexExpr getExpr(Value value);
   void addGuards(Value condition, bool holds, IndexList &guards);
-  IndexList findGuards(Operation *access, bool heedsAssertions);
-  template <typename Op>
-  void check(Op access);
+  IndexList findGuards(Operation *access);
+  IndexList findExcuses(ArrayRef<IndexExpr> coordinates) const;
+  void check(Operation *access, AffineMap map, ValueRange symbols);
   bool checkOnHost(Operation *access, IndexExpr margin, IndexList excuses,
                    const Twine &fault);
   void checkOnDevice(Operation *access, unsigned dim, const Twine &fault);
@@ -140,7 +140,7 @@ IndexExpr CheckFinder::getExpr(Value value) {
 
 void CheckFinder::addGuards(Value condition, bool holds, IndexList &guards) {
   Operation *op = condition.getDefiningOp();
-  // A bound on the work, since conditions may share their operands.
+  // Conditions may share their operands, so each `and` counts as a guard too.
   constexpr size_t maxGuards = 64;
   if (guards.size() >= maxGuards)
     return;
@@ -176,7 +176,8 @@ void CheckFinder::addGuards(Value condition, bool holds, IndexList &guards) {
                                       Predicate::ult, Predicate::ugt})));
 }
 
-IndexList CheckFinder::findGuards(Operation *access, bool heedsAssertions) {
+IndexList CheckFinder::findGuards(Operation *access) {
+  bool heedsAssertions = waitsForAssertions(access);
   IndexList guards;
   for (Operation *op = access; !isa<BlockOp>(op); op = op->getParentOp()) {
     for (cf::AssertOp assertion : op->getBlock()->getOps<cf::AssertOp>())
@@ -241,31 +242,43 @@ void CheckFinder::checkOnDevice(Operation *access, unsigned dim,
       ("kernel @" + model.getKernel().getSymName() + " " + fault).str());
 }
 
-template <typename Op>
-void CheckFinder::check(Op access) {
-  AffineMap map = *access.getMap();
-  IndexList operands = point;
-  for (Value symbol : access.getSymbols())
-    operands.push_back(getExpr(symbol));
-  IndexList coordinates = applyMap(algebra, map, operands);
-  IndexList guards = findGuards(access, waitsForAssertions(access));
-  auto isProved = [&](IndexExpr margin) {
-    return alwaysHolds(margin) || llvm::any_of(guards, [&](IndexExpr guard) {
-             return alwaysHolds(margin - guard);
-           });
-  };
-
-  // An access is masked off if a dimension that moves it is empty. It may be
-  // hoisted out of any other.
+/// An access is masked off if a dimension that moves it is empty. It may be
+/// hoisted out of any other.
+IndexList CheckFinder::findExcuses(ArrayRef<IndexExpr> coordinates) const {
   IndexList excuses;
   for (auto [coordinate, extent] : llvm::zip(point, extents))
     if (llvm::any_of(coordinates,
                      [&](IndexExpr at) { return at.dependsOn(coordinate); }))
       excuses.push_back(extent * -1);
-  if (excuses.empty() && llvm::all_of(extents, [](IndexExpr extent) {
-        return extent.getConstant().has_value();
-      }))
+  if (excuses.empty() && algebra.product(extents).getConstant())
     excuses.push_back(algebra.constant(-1));
+  return excuses;
+}
+
+/// The algebra takes each divisor to be positive.
+static AffineMap getDivisorMargins(AffineMap map, unsigned result) {
+  SmallVector<AffineExpr> margins;
+  map.getResult(result).walk([&](AffineExpr part) {
+    if (llvm::is_contained({AffineExprKind::Mod, AffineExprKind::FloorDiv,
+                            AffineExprKind::CeilDiv},
+                           part.getKind()))
+      margins.push_back(cast<AffineBinaryOpExpr>(part).getRHS() - 1);
+  });
+  return AffineMap::get(map.getNumDims(), map.getNumSymbols(), margins,
+                        map.getContext());
+}
+
+void CheckFinder::check(Operation *access, AffineMap map, ValueRange symbols) {
+  IndexList operands = point;
+  for (Value symbol : symbols)
+    operands.push_back(getExpr(symbol));
+  IndexList coordinates = applyMap(algebra, map, operands);
+  IndexList guards = findGuards(access), excuses = findExcuses(coordinates);
+  auto isProved = [&](IndexExpr margin) {
+    return alwaysHolds(margin) || llvm::any_of(guards, [&](IndexExpr guard) {
+             return alwaysHolds(margin - guard);
+           });
+  };
 
   FuseArg arg = withoutHint(getAccessedArg(access));
   std::string fault =
@@ -274,26 +287,15 @@ void CheckFinder::check(Op access) {
   for (auto [dim, coordinate, size] :
        llvm::enumerate(coordinates, model.getShape(arg))) {
     IndexList margins = {coordinate, size - 1 - coordinate};
-    map.getResult(dim).walk([&](AffineExpr part) {
-      if (llvm::is_contained({AffineExprKind::Mod, AffineExprKind::FloorDiv,
-                              AffineExprKind::CeilDiv},
-                             part.getKind()))
-        margins.push_back(
-            applyMap(
-                algebra,
-                AffineMap::get(map.getNumDims(), map.getNumSymbols(),
-                               cast<AffineBinaryOpExpr>(part).getRHS() - 1),
-                operands)
-                .front());
-    });
+    margins.append(applyMap(algebra, getDivisorMargins(map, dim), operands));
     for (IndexExpr margin : margins)
       if (!isProved(margin) &&
           !checkOnHost(access, margin, excuses,
                        fault + " in dimension " + Twine(dim)))
         checkOnDevice(access, dim, fault);
   }
-  if constexpr (std::is_same_v<Op, WriteOp>)
-    checkApart(access, coordinates);
+  if (auto write = dyn_cast<WriteOp>(access))
+    checkApart(write, coordinates);
 }
 
 /// Keeps writes that fill boxes, as the parts of a concatenation do, apart.
@@ -342,9 +344,9 @@ void CheckFinder::checkAccesses(BlockOp block) {
   block.walk<WalkOrder::PreOrder>([&](Operation *op) {
     auto read = dyn_cast<ReadOp>(op);
     if (read && read.getMap())
-      check(read);
+      check(read, *read.getMap(), read.getSymbols());
     if (auto write = dyn_cast<WriteOp>(op); write && write.getMap())
-      check(write);
+      check(write, *write.getMap(), write.getSymbols());
     // Arithmetic on data may wrap, so its result is new data.
     IndexExpr result = read ? model.getUniform(read.getSource())
                             : interpretIndexOp(algebra, op, [&](Value operand) {

@@ -7,6 +7,7 @@ add_fuse_library(FuseKernelAnalysis
   IndexExpr.cpp
   IndexIR.cpp
   KernelModel.cpp
+  KernelOrders.cpp
   Softmax.cpp
   Trace.cpp
   TraceCost.cpp

@@ -230,6 +230,11 @@ SmallVector<Walk, 1> mlir::fuse::partitionKernel(KernelModel &model) {
   });
 
   SmallVector<Walk, 1> walks = takeStoredLocals(model, blocks);
+  auto findFitting = [&](IndexExpr extent) {
+    return llvm::filter_to_vector(blocks, [&](BlockOp block) {
+      return !partitioner.getSplits(block, extent).empty();
+    });
+  };
   while (!blocks.empty()) {
     SmallVector<BlockOp> best;
     IndexExpr bestExtent;
@@ -237,9 +242,7 @@ SmallVector<Walk, 1> mlir::fuse::partitionKernel(KernelModel &model) {
       IndexExpr extent = partitioner.getPreferredExtent(leader);
       if (extent == bestExtent)
         continue;
-      auto fitting = llvm::filter_to_vector(blocks, [&](BlockOp block) {
-        return !partitioner.getSplits(block, extent).empty();
-      });
+      SmallVector<BlockOp> fitting = findFitting(extent);
       if (fitting.size() > best.size() ||
           (fitting.size() == best.size() && bestExtent &&
            model.estimate(extent) < model.estimate(bestExtent))) {
@@ -248,8 +251,8 @@ SmallVector<Walk, 1> mlir::fuse::partitionKernel(KernelModel &model) {
       }
     }
     if (best.empty()) {
-      best = {blocks.front()};
-      bestExtent = model.getAlgebra().product(model.getExtents(best.front()));
+      bestExtent = model.getAlgebra().product(model.getExtents(blocks.front()));
+      best = findFitting(bestExtent);
     }
     bool reduces = llvm::any_of(best, [&](BlockOp block) {
       return partitioner.getOuterDims(block).has_value();

@@ -7,6 +7,27 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
+bool mlir::fuse::mayEqual(int64_t a, int64_t b) {
+  return a == b || ShapedType::isDynamic(a) || ShapedType::isDynamic(b);
+}
+
+bool mlir::fuse::broadcastsTo(ArrayRef<int64_t> shape,
+                              ArrayRef<int64_t> target) {
+  return shape.size() <= target.size() &&
+         llvm::equal(
+             shape, target.take_back(shape.size()),
+             [](int64_t a, int64_t b) { return a == 1 || mayEqual(a, b); });
+}
+
+void mlir::fuse::broadcastInto(StaticShape &shape, ArrayRef<int64_t> other) {
+  if (other.size() > shape.size())
+    shape.insert(shape.begin(), other.size() - shape.size(), 1);
+  for (auto [size, from] :
+       llvm::zip(llvm::reverse(shape), llvm::reverse(other)))
+    if (from != 1 && (size == 1 || ShapedType::isDynamic(size)))
+      size = from;
+}
+
 std::string mlir::fuse::describeShape(ArrayRef<int64_t> shape) {
   auto describe = [](int64_t size) {
     return ShapedType::isDynamic(size) ? "?" : std::to_string(size);

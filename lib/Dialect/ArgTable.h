@@ -45,15 +45,12 @@ private:
   DenseMap<FuseArg, std::pair<Operation *, ArgType>> written;
 };
 
-struct StepShape {
-  /// What a block or a reduction visits, and the shape of the locals that a
-  /// reduction or a matmul defines.
-  StaticShape points, result;
-};
-using StepShapes = DenseMap<Operation *, StepShape>;
-
-/// Those of a kernel that verifies.
-StepShapes inferStepShapes(KernelOp kernel);
+/// A dynamic size may be any.
+bool mayEqual(int64_t a, int64_t b);
+bool broadcastsTo(ArrayRef<int64_t> shape, ArrayRef<int64_t> target);
+/// Grows `shape` to take in `other`. A conflict is left for the access that has
+/// it to report.
+void broadcastInto(StaticShape &shape, ArrayRef<int64_t> other);
 
 /// A shape as in `[4, ?]`.
 std::string describeShape(ArrayRef<int64_t> shape);

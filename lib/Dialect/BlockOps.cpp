@@ -1,7 +1,7 @@
 //===- BlockOps.cpp - Syntax of the steps, and which args they accept -----===//
 //
 // The verifiers here judge each op by the kinds of its FuseArgs. Positions,
-// shapes and element types involve other steps: see KernelVerifier.cpp.
+// shapes and element types involve other steps: see KernelVerifier.h.
 //
 //===----------------------------------------------------------------------===//
 

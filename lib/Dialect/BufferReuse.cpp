@@ -2,7 +2,7 @@
 
 #include "fuse-mlir/Dialect/BufferReuse.h"
 
-#include "ArgTable.h"
+#include "KernelVerifier.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;

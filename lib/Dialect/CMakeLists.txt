@@ -2,6 +2,7 @@ add_fuse_library(FuseDialect
   ArgSyntax.cpp
   ArgTable.cpp
   BlockOps.cpp
+  BlockVerifier.cpp
   BufferReuse.cpp
   BulkCopyOps.cpp
   Bytecode.cpp
@@ -14,6 +15,7 @@ add_fuse_library(FuseDialect
   LayoutAttrs.cpp
   LayoutSyntax.cpp
   MapVerifier.cpp
+  ReductionVerifier.cpp
   SharedMemoryOps.cpp
   TileDotOp.cpp
   TileMemoryOps.cpp

@@ -3,11 +3,16 @@
 The simulator reports any access out of bounds, in words that these tests do not expect.
 """
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from support import ToolError, assert_same
+from support import CHIPS, ToolError, assert_same
 from support.block_kernels import draw
+from support.random_blocks import generate
+from support.random_kernels import Choices, Recipe, try_case
 
 
 def zeros(*shape):
@@ -220,3 +225,59 @@ def test_the_parts_of_an_output_are_kept_apart(compile_kernels, rng):
     assert_same(kernels.run([a, b], [zeros(12)], 5).result, np.concatenate([a, b]))
     with pytest.raises(ToolError, match=r"writes a part of #fuse.output<0> twice"):
         kernels.run([a, b], [zeros(12)], 4)
+
+
+def test_a_scale_for_all_values_has_to_exist(compile_kernels):
+    source = """
+    fuse.kernel @k inputs(memref<2x4xf32>, memref<1x2xi32>, memref<?xf32>)
+        outputs(memref<2x2xf32>) {
+      fuse.matmul #fuse.input<0>, #fuse.quantized<#fuse.input<1>, scales = #fuse.input<2>,
+          bits = 8, packed_dim = 0> -> #fuse.local<0> : f32
+      fuse.block {
+        %y = fuse.read #fuse.local<0> : f32
+        fuse.write %y, #fuse.output<0> : f32
+      }
+    }"""
+    a = np.ones((2, 4), np.float32)
+    with pytest.raises(ToolError, match=r"needs input2.shape\[0\] to equal 1"):
+        compile_kernels(source).run([a, zeros(1, 2), a[0, :0]], [a[:, :2]])
+
+
+def damage(case, choices):
+    """Moves one coordinate of a read, cuts a dynamic dimension short, or changes a size."""
+    reads = [found.end() for found in re.finditer(r"fuse\.read .* -> \((?=[^)])", case.source)]
+    types = re.findall(r": (memref<[^,>]*|index)", re.search(r"func\.func.*", case.source)[0])
+    dynamic = [
+        (i, dim)
+        for i, type_ in enumerate(types)
+        for dim, size in enumerate(re.findall(r"index|[\d?]+(?=x)", type_))
+        if not size.isdigit()
+    ]
+    arguments = list(case.arguments)
+    if dynamic and (not reads or choices.chance(0.5)):
+        i, dim = choices.pick(dynamic)
+        if types[i] == "index":
+            arguments[i] += choices.pick([-1, 1, 100])
+        else:
+            arguments[i] = np.delete(arguments[i], 0, dim)
+        return replace(case, arguments=arguments)
+    if not reads:
+        return None
+    at, shift = choices.pick(reads), choices.pick(["1 + ", "-1 + ", "2 * "])
+    return replace(case, source=case.source[:at] + shift + case.source[at:])
+
+
+def make_damaged_case(seed):
+    recipes = (Recipe(1000 * seed + n, largest=64) for n in range(1000))
+    return next(filter(None, (damage(generate(c), c) for c in map(Choices, recipes))))
+
+
+QUICK = range(8)
+SEEDS = [s if s in QUICK else pytest.param(s, marks=pytest.mark.slow) for s in range(400)]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_damaged_call_is_refused_or_stays_in_bounds(seed):
+    failure = try_case(make_damaged_case(seed), CHIPS[seed % len(CHIPS)])
+    refusal = r"error: 'fuse\.\w+' op |kernel @random\w* (needs|reads|writes|is)"
+    assert not failure or failure.stage == "comparing" or re.search(refusal, failure.message)

@@ -1,5 +1,6 @@
 """Input at a stated limit works, and input past it is refused with a place."""
 
+import json
 import shutil
 
 import numpy as np
@@ -195,3 +196,18 @@ def test_every_format_of_bytecode_is_measured(version, tmp_path):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(ToolError, match="damaged or cut short"):
         run_tool("fuse-opt", path)
+
+
+def test_the_language_server_survives_deep_brackets():
+    text = f"module attributes {{a.b = {'[' * 100_000}"
+    document = {"uri": "test:///deep.mlir", "languageId": "mlir", "version": 1, "text": text}
+    messages = [
+        {"id": 0, "method": "initialize", "params": {"capabilities": {}}},
+        {"method": "textDocument/didOpen", "params": {"textDocument": document}},
+        {"id": 1, "method": "shutdown"},
+        {"method": "exit"},
+    ]
+    stdin = "// -----\n".join(json.dumps({"jsonrpc": "2.0", **each}) + "\n" for each in messages)
+    assert (
+        "expected attribute value" in run_tool("fuse-lsp-server", "--lit-test", stdin=stdin).stdout
+    )
