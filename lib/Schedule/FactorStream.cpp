@@ -115,6 +115,8 @@ void FactorStream::copyFactor(Value exists, Value stage) {
     Value runs =
         builder.reshape(builder.broadcast(emitter.evaluate(node), starts),
                         ArrayRef(starts).take_front(2));
+    if (plane.spreadsRows)
+      return builder.shuffle(runs, 0, 2, threadsAlongDepth);
     // A thread needs four rows in a row and gets two from each matrix. The
     // eight rows of one matrix are stored together, in different banks.
     return plane.pairsBytes ? builder.shuffle(runs, 0, threadsAlongDepth, 2, 2)
@@ -176,6 +178,8 @@ Value FactorStream::take(Value step, Value stage, ValueRange fetched) {
     int64_t packed = 4 / getStorageBytes(factor->getType());
     tile = builder.shuffle(tile, 1, threadsAlongDepth, run / packed, packed);
   }
+  if (plane.spreadsRows)
+    tile = builder.shuffle(tile, 0, threadsAlongDepth, 2);
   if (plane.pairsBytes)
     tile = builder.shuffle(builder.shuffle(tile, 0, 2, threadsAlongDepth, 2), 1,
                            shape[1] / 2, 2);

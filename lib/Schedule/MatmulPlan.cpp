@@ -18,6 +18,30 @@ static size_t countWholeTiles(const ProductPlan &plan) {
   });
 }
 
+/// Whether `cp.async` can copy the runs of `load`, or the words that they are
+/// in.
+static bool isCopyable(const Trace &trace, const TraceNode &load) {
+  const auto &access = *load.as<traced::Access>();
+  const TraceAxis &inner = trace.getInnerAxis();
+  int64_t bytes = getStorageBytes(access.element);
+  if (inner.width == 1 || trace.hasData(access.address) ||
+      access.element.isInteger(1) ||
+      (load.mask && load.mask->variables.hasLane(inner)))
+    return false;
+  if (load.variables.hasLane(inner))
+    return access.run && access.alignment * bytes >= minCopyBytes;
+  // The last word must not reach past the buffer.
+  KernelModel &model = trace.getModel();
+  SmallVector<Type> inputs = model.getKernel().getInputTypes();
+  return bytes >= minCopyBytes ||
+         (access.buffer < inputs.size() &&
+          cast<MemRefType>(inputs[access.buffer]).getLayout().isIdentity() &&
+          trace
+              .assume(model.getAlgebra().product(
+                  model.getBuffers()[access.buffer].shape))
+              .isMultipleOf(minCopyBytes / bytes));
+}
+
 namespace {
 class MatmulPlanner : ProductPlanner {
 public:
@@ -25,9 +49,9 @@ public:
   void run(ArrayRef<int64_t> forced);
 
 private:
-  /// The registers that a thread needs to have the next tile of a factor on its
-  /// way, if that is not copied asynchronously.
-  double countPrefetchRegisters(const Plane &plane, int64_t elements) const;
+  /// The words that are loaded for `elements` of a factor that is computed:
+  /// all of them, or only those that wait in registers.
+  double countWords(const Plane &plane, int64_t elements, bool onlyHeld) const;
   double price(const ProductTile &tile, int64_t chunks) const;
   double countBlocks(const ProductTile &tile) const;
   void chooseTile(ArrayRef<int64_t> forced);
@@ -42,18 +66,19 @@ private:
 
   /// Whether a thread can have 128 sums. Tensor cores need that many, but an
   /// epilogue with several whole tiles in and out has no room beside them.
-  bool hasManySums = plan.usesTensorCores() && countWholeTiles(plan) <= 2;
+  bool hasManySums = plan.usesTensorCores() &&
+                     countWholeTiles(plan) <= (result.isNarrow() ? 2 : 1);
 };
 } // namespace
 
-double MatmulPlanner::countPrefetchRegisters(const Plane &plane,
-                                             int64_t elements) const {
+double MatmulPlanner::countWords(const Plane &plane, int64_t elements,
+                                 bool onlyHeld) const {
   if (plane.getCopiedLoad())
     return 0;
   const Trace &trace = *plane.trace;
   double words = 0;
   for (TraceNode *node : trace.getLiveNodes()) {
-    if (!node->isLoad())
+    if (!node->isLoad() || (onlyHeld && isCopyable(trace, *node)))
       continue;
     const auto &access = *node->as<traced::Access>();
     // A piece that is not aligned to a word takes a register of its own.
@@ -77,8 +102,9 @@ double MatmulPlanner::price(const ProductTile &tile, int64_t chunks) const {
   auto area = double(tile.rows * tile.columns);
   double sums = area * double(getStorageBytes(result.accumulator)) / 4;
   double ahead =
-      countPrefetchRegisters(plan.factors[Lhs], tile.rows * tile.depth) +
-      countPrefetchRegisters(plan.factors[Rhs], tile.columns * tile.depth);
+      countWords(plan.factors[Lhs], tile.rows * tile.depth, /*onlyHeld=*/true) +
+      countWords(plan.factors[Rhs], tile.columns * tile.depth,
+                 /*onlyHeld=*/true);
   // The rest of a thread's registers go to operands and addresses.
   double registerBudget = hasManySums ? 144 : 80;
   double overrun = std::max((sums + 3 * ahead) / threads / registerBudget, 1.0);
@@ -108,7 +134,7 @@ int64_t MatmulPlanner::chooseDepth(int64_t height, int64_t width) const {
   auto getBytes = [&](FactorRole role, int64_t side) {
     return plan.factors[role].getCopiedLoad()
                ? double(side * bytes)
-               : 4 * countPrefetchRegisters(plan.factors[role], side);
+               : 4 * countWords(plan.factors[role], side, /*onlyHeld=*/false);
   };
   double sliceBytes =
       std::max(getBytes(Lhs, height) + getBytes(Rhs, width), 1.0);
@@ -160,29 +186,6 @@ void MatmulPlanner::chooseTile(ArrayRef<int64_t> forced) {
   }
 }
 
-/// Whether `cp.async` can copy the runs of `load`, or the words that they are
-/// in.
-static bool isCopyable(const Trace &trace, const TraceNode &load) {
-  const auto &access = *load.as<traced::Access>();
-  const TraceAxis &inner = trace.getInnerAxis();
-  int64_t bytes = getStorageBytes(access.element);
-  if (trace.hasData(access.address) || access.element.isInteger(1) ||
-      (load.mask && load.mask->variables.hasLane(inner)))
-    return false;
-  if (load.variables.hasLane(inner))
-    return access.run && access.alignment * bytes >= minCopyBytes;
-  // The last word must not reach past the buffer.
-  KernelModel &model = trace.getModel();
-  SmallVector<Type> inputs = model.getKernel().getInputTypes();
-  return bytes >= minCopyBytes ||
-         (access.buffer < inputs.size() &&
-          cast<MemRefType>(inputs[access.buffer]).getLayout().isIdentity() &&
-          trace
-              .assume(model.getAlgebra().product(
-                  model.getBuffers()[access.buffer].shape))
-              .isMultipleOf(minCopyBytes / bytes));
-}
-
 int64_t MatmulPlanner::chooseRingedLoads(Plane &plane,
                                          const TraceAxis &depth) const {
   const Trace &trace = *plane.trace;
@@ -191,7 +194,7 @@ int64_t MatmulPlanner::chooseRingedLoads(Plane &plane,
   int64_t taken = 0;
   for (TraceNode *node : trace.getLiveNodes()) {
     if (!node->isLoad() || !node->variables.hasVector(depth) ||
-        inner.width == 1 || !isCopyable(trace, *node))
+        !isCopyable(trace, *node))
       continue;
     const auto &access = *node->as<traced::Access>();
     int64_t length = access.run ? inner.width / access.repeat : 1;
@@ -238,17 +241,20 @@ void MatmulPlanner::split() {
 void MatmulPlanner::chooseOrders() {
   Plane &lhs = plan.factors[Lhs];
   Plane &rhs = plan.factors[Rhs];
-  if (!result.isNarrow())
-    return;
+  for (auto [role, plane] : llvm::enumerate(plan.factors)) {
+    if (plan.usesTensorCores() && plane.getCopiedLoad() &&
+        plane.isTransposed == (role == Lhs)) {
+      plane.pairsBytes = bytes == 1;
+      plane.spreadsRows = bytes == 4;
+    }
+  }
   int64_t run = minDepthBytes / bytes;
   auto isDecoded = [&](const Plane &plane) {
     return !plane.getCopiedLoad() && plane.trace->getInnerAxis().width == run;
   };
-  if (!lhs.isTransposed && rhs.isTransposed &&
+  if (result.isNarrow() && !lhs.isTransposed && rhs.isTransposed &&
       (isDecoded(lhs) || isDecoded(rhs)) && plan.tile.depth % (4 * run) == 0)
     lhs.depthRun = rhs.depthRun = run;
-  lhs.pairsBytes = bytes == 1 && lhs.isTransposed && lhs.getCopiedLoad();
-  rhs.pairsBytes = bytes == 1 && !rhs.isTransposed && rhs.getCopiedLoad();
 }
 
 void MatmulPlanner::choosePreloads() {

@@ -48,6 +48,9 @@ struct Plane {
   /// `ldmatrix` can transpose them in pairs. The even places of its inner axis
   /// then come before the odd ones.
   bool pairsBytes = false;
+  /// Whether it holds tf32 with the depth outer, and the ring has the rows that
+  /// are read together in every other place, where their banks differ.
+  bool spreadsRows = false;
   /// Of a factor that is computed, the loads that go ahead by `cp.async`.
   SmallVector<TraceNode *, 2> ringedLoads = {};
   /// The accesses that go by TMA.

@@ -173,6 +173,12 @@ def test_bytes_are_transposed_by_ldmatrix(compile_mlir, rng, orders):
     assert run.total("shared_bank_conflicts") == 0
 
 
+def test_tf32_with_the_depth_outer_has_no_bank_conflicts(compile_mlir, rng):
+    orders, sizes = ("km", "kn", "mn"), {"m": 1552, "n": 1200, "k": 40}
+    program = compile_mlir(write_matmul("f32", orders, sizes), "--allow-tf32", chip="sm_80")
+    assert check(program, "f32", orders, sizes, rng).total("shared_bank_conflicts") == 0
+
+
 def test_warpgroups_split_a_long_depth(compile_mlir, rng):
     orders, sizes = ("km", "kn", "mn"), {"m": 136, "n": 72, "k": 16424}
     program = compile_mlir(write_matmul("bf16", orders, sizes), chip="sm_90a")
