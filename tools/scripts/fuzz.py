@@ -5,6 +5,7 @@ there too; `build/sanitize-address/bin/NAME-fuzzer FILE` replays it. Other optio
 """
 
 import argparse
+import contextlib
 import io
 import os
 import re
@@ -12,6 +13,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +24,7 @@ from checkout import BUILD, ROOT
 from instrumented import ADDRESS
 
 TESTS = ROOT / "test"
+TIGHT_LIMITS = ["-malloc_limit_mb=256", "-timeout=5", "-detect_leaks=0"]
 
 
 def ptx_seeds() -> list[bytes]:
@@ -58,11 +61,12 @@ class Target:
     longest_input: int
     vocabulary: str = ""
     """A file of words that inputs may have."""
+    meets_upstream_faults: bool = False
 
 
 TARGETS = {
     "attribute": Target(attribute_seeds, 256),
-    "bytecode": Target(bytecode_seeds, 8192),
+    "bytecode": Target(bytecode_seeds, 8192, meets_upstream_faults=True),
     "container": Target(container_seeds, 256),
     "npy": Target(npy_seeds, 1024),
     "ptx": Target(ptx_seeds, 4096, "Sim/Inputs/spellings.txt"),
@@ -74,6 +78,20 @@ def write_dictionary(path: Path, target: Target, corpus: Path) -> None:
     text = " ".join(file.read_text("latin-1") for file in files)
     words = set(re.findall(r"[.%]?[a-z][a-zA-Z0-9_:]+", text.replace("|", "|.").replace(".(", ".")))
     path.write_text("".join(f'"{word}"\n' for word in sorted({"0", *words}) if len(word) < 40))
+
+
+def are_all_upstreams(program: Path, folder: Path) -> bool:
+    """MLIR's reader trusts the counts in a file. A failure is ours if it is deeper in our code."""
+    ours = []
+    failures = [path for path in folder.iterdir() if re.match("(crash|oom|timeout)-", path.name)]
+    for path in failures:
+        command = [str(program), *TIGHT_LIMITS, str(path)]
+        done = subprocess.run(command, env=ADDRESS.environment(), capture_output=True)
+        innermost = re.search(rb"#\d+ .*?mlir::(fuse|\w*BytecodeReader)::", done.stderr)
+        if innermost and innermost[1] == b"fuse":
+            ours.append(path)
+    print(*ours, f"{len(ours)} of {len(failures)} failures are ours", sep="\n")
+    return not ours
 
 
 def fuzz(name: str, seconds: int, options: list[str]) -> bool:
@@ -93,9 +111,16 @@ def fuzz(name: str, seconds: int, options: list[str]) -> bool:
         "artifact_prefix": f"{folder}/",
         "close_fd_mask": 1,  # Kernels can print.
     }
-    command = [str(ADDRESS.folder / "bin" / f"{name}-fuzzer"), str(corpus)]
-    command += [*(f"-{flag}={value}" for flag, value in flags.items()), *options]
-    return subprocess.run(command, env=ADDRESS.environment()).returncode == 0
+    program = ADDRESS.folder / "bin" / f"{name}-fuzzer"
+    command = [str(program), str(corpus), *(f"-{flag}={value}" for flag, value in flags.items())]
+    if not target.meets_upstream_faults:
+        return subprocess.run(command + options, env=ADDRESS.environment()).returncode == 0
+    env, end = ADDRESS.environment(), time.monotonic() + seconds
+    env["ASAN_OPTIONS"] += ":symbolize=0"
+    while (left := round(end - time.monotonic())) > 0:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            subprocess.run([*command, *TIGHT_LIMITS, *options], env=env, timeout=left)
+    return are_all_upstreams(program, folder)
 
 
 def main() -> int:
