@@ -16,9 +16,7 @@ static void requireIntact(bool holds) {
 }
 
 std::optional<Container> Container::read(std::string_view memory) {
-  // A bare image may be shorter than the magic word, but then has a zero byte.
-  if (memory.size() < sizeof FUSE_MODULE_MAGIC ||
-      std::strncmp(memory.data(), FUSE_MODULE_MAGIC, sizeof FUSE_MODULE_MAGIC))
+  if (!memory.starts_with({FUSE_MODULE_MAGIC, sizeof FUSE_MODULE_MAGIC}))
     return std::nullopt;
   FuseModule head;
   requireIntact(memory.size() >= sizeof head);

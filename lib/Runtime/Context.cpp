@@ -4,7 +4,8 @@
 
 #include "fuse-mlir/Runtime/Error.h"
 
-#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <span>
 
 using namespace fuse::runtime;
@@ -125,12 +126,12 @@ std::string Context::advise(const FuseLibrary &library,
   const auto *failure = dynamic_cast<const DriverError *>(&error);
   if (!failure)
     return "";
-  int wanted = 0;
-  char suffix = 0;
-  std::sscanf(library.chip, "sm_%d%c", &wanted, &suffix);
+  char *suffix = nullptr;
+  long wanted = std::strtol(
+      library.chip + std::strcspn(library.chip, "0123456789"), &suffix, 10);
   if (capability < 80)
     return ": fuse needs sm_80 or newer";
-  if (suffix ? wanted != capability : wanted > capability)
+  if (*suffix ? wanted != capability : wanted > capability)
     return concat(": compile it again with --chip=sm_", capability);
   if (failure->result != CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
     return "";

@@ -8,8 +8,8 @@
 
 #include "fuse-mlir/Runtime/Error.h"
 
+#include <algorithm>
 #include <cstdlib>
-#include <cstring>
 
 using namespace fuse::runtime;
 
@@ -18,11 +18,16 @@ extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
     std::optional<Container> container = Container::read({data, size});
     if (!container)
       return 0;
-    size_t longest = std::strlen(container->ptx.data());
-    longest = std::max(longest, std::string(container->cubin).size());
-    for (std::string_view name : container->kernelNames)
-      longest = std::max(longest, std::strlen(name.data()));
-    if (longest > size)
+    auto isInside = [&](std::string_view part) {
+      return part.begin() >= data && part.begin() <= part.end() &&
+             part.end() <= data + size;
+    };
+    auto isName = [&](std::string_view name) {
+      return isInside(name) && *name.end() == 0;
+    };
+    if (!isInside(container->cubin) || !isInside(container->ptx) ||
+        container->ptx.back() != 0 ||
+        !std::ranges::all_of(container->kernelNames, isName))
       std::abort();
   } catch (const Error &error) {
     if (error.getStatus() != FuseIncompatibleLibrary)

@@ -5,6 +5,7 @@ import functools
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,7 +73,8 @@ def main() -> int:
     parser.add_argument("--only", choices=RUNNERS, action="append", help="use just this runner")
     parser.add_argument("paths", nargs="*", help="what pytest runs (default: all)")
     options = parser.parse_args()
-    runners = (run_googletest, run_lit, functools.partial(run_pytest, paths=options.paths))
+    runners: list[Callable[[Tally, Path], None]] = [run_googletest, run_lit]
+    runners.append(functools.partial(run_pytest, paths=options.paths))
 
     tally = Tally()
     with tempfile.TemporaryDirectory(prefix="fuse-test-") as folder:
