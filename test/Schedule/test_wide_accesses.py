@@ -1,5 +1,6 @@
 """Kernels that memory bounds move 16 bytes at a time, and keep everything in registers."""
 
+import math
 import re
 
 import pytest
@@ -36,12 +37,30 @@ def test_aligned_rows_have_only_wide_accesses(compile_mlir, chip, kind, element)
     assert ".local" not in ptx
 
 
-@pytest.mark.parametrize("shape", ["64x4095", "?x?"])
+@pytest.mark.parametrize("is_dynamic", [False, True], ids=["static", "dynamic"])
+@pytest.mark.parametrize("element", ["f32", "f16"])
 @pytest.mark.parametrize("kind", BODIES)
-def test_odd_rows_have_mostly_wide_accesses(compile_mlir, rng, kind, shape):
-    program = compile_mlir(write_program(kind, shape, "f32"))
-    x = rng.normal(size=(64, 4095)).astype(DTYPES["f32"])
-    run = program.run(x)
-    for counter in ("global_load_requests", "global_store_requests"):
-        assert run.total(counter) < 1.3 * x.nbytes / WARP_BYTES
-    assert ".local" not in program.ptx
+def test_odd_rows_have_wide_accesses_but_for_their_edges(
+    compile_mlir, rng, kind, element, is_dynamic
+):
+    any_size = compile_mlir(write_program(kind, "?x?", element)) if is_dynamic else None
+    rows = 16
+    for columns in (4095, 702):
+        program = any_size or compile_mlir(write_program(kind, f"{rows}x{columns}", element))
+        x = rng.normal(size=(rows, columns)).astype(DTYPES[element])
+        run = program.run(x)
+        # What whole vectors take, and one request for both edges of a row.
+        most = rows * (math.ceil(x[0].nbytes / WARP_BYTES) + 1)
+        for counter in ("global_load_requests", "global_store_requests"):
+            assert run.total(counter) <= most, (columns, counter)
+        assert ".local" not in program.ptx
+
+
+def test_truncated_integers_are_still_loaded_wide(compile_mlir):
+    program = compile_mlir("""
+    func.func @main(%x: tensor<4096xi32>) -> tensor<4096xf32> {
+      %bytes = arith.trunci %x : tensor<4096xi32> to tensor<4096xi8>
+      %y = arith.sitofp %bytes : tensor<4096xi8> to tensor<4096xf32>
+      return %y : tensor<4096xf32>
+    }""")
+    assert find_access_bits(program.ptx, "ld") == {128}
