@@ -164,11 +164,12 @@ static llvm::Error writeOutputs(llvm::Module &host, const ConstantPool &pool,
     if (options.onTemporaryFile)
       options.onTemporaryFile(file->getDraft());
   }
-  if (llvm::Error error = link(*code, pool, binary.getDraft(), options))
-    return error;
+
   if (llvm::Error error = writeFile(header.getDraft(), [&](raw_ostream &out) {
         printCHeader(out, library);
       }))
+    return error;
+  if (llvm::Error error = link(*code, pool, binary.getDraft(), options))
     return error;
   if (llvm::Error error = header.commit())
     return error;

@@ -257,7 +257,8 @@ def test_failing_linker(source, refuse, tmp_path):
 @pytest.mark.parametrize("name", ["INT", "TERM"])
 def test_a_signal_leaves_no_partial_output(source, tmp_path, name):
     linker = tmp_path / "ld"
-    linker.write_text(f'#!/bin/sh\necho half > "$3"; kill -{name} $PPID\n')
+    waits = "while kill -0 $PPID 2> /dev/null; do :; done"
+    linker.write_text(f'#!/bin/sh\necho half > "$3"; kill -{name} $PPID; {waits}\n')
     linker.chmod(0o755)
     (out := tmp_path / "out").mkdir()
     command = [BUILD_DIR / "bin" / "fuse-compile", source, "-o", out / "a.so"]
@@ -407,6 +408,16 @@ def test_report_of_workspace_constants_and_copies(compile_mlir):
         "workspace depends on the arguments constants 0 bytes copies tensor<?xi32> at "
         "program.mlir:9: result 0 is not always computed in argument 0, which is donated to it"
     )
+
+
+def test_report_of_a_static_split_reduction(compile_mlir):
+    source = """func.func @main(%x: tensor<1048576xf32>, %init: tensor<f32>) -> tensor<f32> {
+      %sum = linalg.reduce { arith.addf } ins(%x : tensor<1048576xf32>) outs(%init : tensor<f32>)
+          dimensions = [0]
+      return %sum : tensor<f32>
+    }"""
+    report = compile_mlir(source, "--report").stdout
+    assert "in 2 kernel(s)" in report and re.search(r"workspace +[1-9]\d* bytes", report)
 
 
 def test_progress_shows_during_a_long_step_and_only_on_a_terminal(source, tmp_path):
