@@ -1,4 +1,5 @@
 add_subdirectory(Layouts)
+add_fuse_library(FuseChannelAnalysis Channels.cpp)
 add_fuse_library(FuseWindowAnalysis WindowAlignment.cpp LINK FuseDialect)
 
 add_fuse_library(FuseKernelAnalysis
@@ -12,6 +13,7 @@ add_fuse_library(FuseKernelAnalysis
   Trace.cpp
   TraceCost.cpp
   TraceIndices.cpp
+  TracePressure.cpp
   TraceReductions.cpp
   TraceUpdates.cpp
   Tracer.cpp

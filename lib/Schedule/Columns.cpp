@@ -30,7 +30,7 @@ TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
     std::optional<int64_t> rows = axis->vectors.getConstant();
     AxisTile &tile = tiling.tiles[axis];
     if (!rows || *rows > rowsAtOnce * budget)
-      tile = {rowsAtOnce * std::clamp<int64_t>(budget / 2, 1, 4),
+      tile = {rowsAtOnce * getVectorsPerStep(trace, outer.width),
               /*isLooped=*/true};
     else if (*rows < rowsAtOnce)
       tile.vectors = clipTile(*axis, rowsAtOnce);

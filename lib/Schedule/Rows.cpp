@@ -71,7 +71,7 @@ TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
     AxisTile &tile = tiling.tiles[axis];
     if (!vectors)
       tile = {threadsPerRow *
-                  std::clamp<int64_t>(getVectorBudget(trace) / 2, 1, 4),
+                  getVectorsPerStep(trace, trace.getWalk().innerWidth),
               /*isLooped=*/true};
     else if (*vectors < threadsPerRow)
       tile.vectors = llvm::bit_ceil<uint64_t>(*vectors);

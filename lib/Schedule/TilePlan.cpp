@@ -3,6 +3,7 @@
 #include "TilePlan.h"
 
 #include "fuse-mlir/Analysis/TraceCost.h"
+#include "fuse-mlir/Analysis/TracePressure.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -38,9 +39,10 @@ SmallVector<const TraceAxis *> fuse::getTiledAxes(const Trace &trace) {
   return tiled;
 }
 
+/// The other half is for addresses and for what is computed on the way.
+static constexpr int64_t registersForTiles = registersPerThread / 2;
+
 int64_t fuse::getElementBudget(const Trace &trace) {
-  // Half of the 128 registers that still let a block have 512 threads.
-  constexpr int64_t registersForLoads = 64;
   double most = 1;
   SmallVector<std::pair<double, int64_t>> loads;
   for (TraceNode *node : trace.getLiveNodes()) {
@@ -52,12 +54,21 @@ int64_t fuse::getElementBudget(const Trace &trace) {
     most = std::max(most, points);
     loads.emplace_back(points, getStorageBytes(access->element) == 8 ? 2 : 1);
   }
-  double words = 1;
+  double words = 0;
   for (auto [points, size] : loads)
     words += size * points / most;
-  auto budget =
-      static_cast<uint64_t>(registersForLoads / std::max(words - 1, 1.0));
-  return std::clamp<int64_t>(llvm::bit_floor(budget), 4, 32);
+  words = std::max({words, double(measurePressure(trace).held), 1.0});
+  auto budget = static_cast<uint64_t>(registersForTiles / words);
+  return std::clamp<int64_t>(llvm::bit_floor(budget), minElementsPerThread, 32);
+}
+
+int64_t fuse::getVectorsPerStep(const Trace &trace, int64_t width) {
+  uint64_t accumulators =
+      std::max<int64_t>(measurePressure(trace).accumulators, 1);
+  int64_t elements =
+      std::min<int64_t>(getElementBudget(trace) / 2,
+                        llvm::bit_floor(registersForTiles / accumulators));
+  return std::clamp<int64_t>(elements / width, 1, 4);
 }
 
 int64_t fuse::clipTile(const TraceAxis &axis, int64_t wanted) {

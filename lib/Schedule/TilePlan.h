@@ -62,6 +62,9 @@ SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
 /// How many elements of each tile a thread has the registers for.
 int64_t getElementBudget(const Trace &trace);
 
+/// How many vectors a thread takes in each step along a looped axis.
+int64_t getVectorsPerStep(const Trace &trace, int64_t width);
+
 /// The longest row, in elements, that a thread block can hold in registers.
 int64_t getMaxCapacity(const Trace &trace);
 

@@ -4,6 +4,7 @@
 
 #include "Buffers.h"
 #include "HostFunctions.h"
+#include "fuse-mlir/Analysis/Channels.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -24,11 +25,15 @@ Value fuse::getResultBuffer(Value result) {
 // Loops
 //===----------------------------------------------------------------------===//
 
-static bool carriesAllocation(scf::ForOp loop) {
+static Operation *getYield(Operation *loop) {
+  return loop->getRegions().back().front().getTerminator();
+}
+
+static bool carriesAllocation(Operation *loop) {
   return loop
-      .walk([&](memref::AllocOp alloc) {
+      ->walk([&](memref::AllocOp alloc) {
         SetVector<Value> aliases = getAliases(alloc);
-        for (Value yielded : loop.getYieldedValues())
+        for (Value yielded : getYield(loop)->getOperands())
           if (aliases.contains(yielded))
             return WalkResult::interrupt();
         return WalkResult::advance();
@@ -36,56 +41,59 @@ static bool carriesAllocation(scf::ForOp loop) {
       .wasInterrupted();
 }
 
-static void alternate(memref::AllocOp alloc, scf::ForOp loop) {
-  Location loc = alloc.getLoc();
-  OpBuilder builder(alloc);
-  Value iteration = arith::DivUIOp::create(
-      builder, loc,
-      arith::SubIOp::create(builder, loc, loop.getInductionVar(),
-                            loop.getLowerBound()),
-      loop.getStep());
-  Type bit = builder.getI1Type();
-  Value isOdd =
-      iteration.getType().isIndex()
-          ? builder.createOrFold<arith::IndexCastOp>(loc, bit, iteration)
-          : builder.createOrFold<arith::TruncIOp>(loc, bit, iteration);
-  Value odd = builder.clone(*alloc)->getResult(0);
-  Value even = builder.clone(*alloc)->getResult(0);
-  alloc.replaceAllUsesWith(
-      arith::SelectOp::create(builder, loc, isOdd, odd, even).getResult());
-  alloc.erase();
+/// Replaces `loop` with one that says, in its body, if the iteration is odd.
+static Value addParity(Operation *loop) {
+  Operation *yield = getYield(loop);
+  ImplicitLocOpBuilder builder(loop->getLoc(), loop);
+  Value no = arith::ConstantOp::create(builder, builder.getBoolAttr(false));
+  Value yes = arith::ConstantOp::create(builder, builder.getBoolAttr(true));
+  addCarriedValue(loop, no);
+  OpOperand &next = yield->getOpOperands().back();
+  Value isOdd = next.get();
+  builder.setInsertionPoint(yield);
+  next.set(arith::XOrIOp::create(builder, isOdd, yes));
+  return isOdd;
 }
 
 /// Two buffers suffice only if none is carried for more than one iteration. So
 /// all that changes is yielded in an allocation of its own, by a copy if need
 /// be.
-static void alternateBuffersOf(scf::ForOp loop) {
+static void alternateBuffersOf(Operation *loop) {
   BufferRoots roots;
   SetVector<Operation *> carried;
-  Operation *yield = loop.getBody()->getTerminator();
+  Operation *yield = getYield(loop);
   OpBuilder builder(yield);
-  for (auto [init, yielded] :
-       llvm::zip(loop.getInitArgs(), yield->getOpOperands())) {
+  for (OpOperand &yielded : yield->getOpOperands()) {
+    Value init = getChannel(yielded).senders.front()->get();
     auto type = dyn_cast<MemRefType>(init.getType());
     if (!type || yielded.get() == init || !type.getLayout().isIdentity())
       continue;
     auto alloc = roots.get(yielded.get()).getDefiningOp<memref::AllocOp>();
-    if (alloc && alloc->getParentOp() == loop && carried.insert(alloc))
+    if (alloc && alloc->getBlock() == yield->getBlock() &&
+        carried.insert(alloc))
       continue;
     yielded.set(createCopy(builder, yield->getLoc(), yielded.get()));
     carried.insert(yielded.get().getDefiningOp());
   }
-  for (Operation *alloc : carried)
-    alternate(cast<memref::AllocOp>(alloc), loop);
+
+  Value isOdd = addParity(loop);
+  for (Operation *alloc : carried) {
+    builder.setInsertionPoint(alloc);
+    Value odd = builder.clone(*alloc)->getResult(0);
+    Value even = builder.clone(*alloc)->getResult(0);
+    alloc->replaceAllUsesWith(
+        arith::SelectOp::create(builder, alloc->getLoc(), isOdd, odd, even));
+    alloc->erase();
+  }
 }
 
 void fuse::alternateLoopBuffers(func::FuncOp function) {
-  SmallVector<scf::ForOp> loops;
+  SmallVector<Operation *> loops;
   walkHostCode(function, [&](Operation *op) {
-    if (isa<scf::ForOp>(op) && isHostOp(op))
-      loops.push_back(cast<scf::ForOp>(op));
+    if (isa<scf::ForOp, scf::WhileOp>(op) && isHostOp(op))
+      loops.push_back(op);
   });
-  for (scf::ForOp loop : llvm::reverse(loops))
+  for (Operation *loop : llvm::reverse(loops))
     if (carriesAllocation(loop))
       alternateBuffersOf(loop);
 }

@@ -7,6 +7,7 @@
 
 #include "Donation.h"
 #include "HostFunctions.h"
+#include "fuse-mlir/Analysis/Channels.h"
 #include "fuse-mlir/Conversion/Host/EntryPoint.h"
 #include "fuse-mlir/Conversion/Host/Passes.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
@@ -54,31 +55,42 @@ static void privatise(tensor::EmptyOp empty) {
   empty.erase();
 }
 
-static void eraseDeadOps(func::FuncOp function) {
-  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
-      [](Operation *op) {
-        if (isOpTriviallyDead(op) && isHostOp(op))
-          op->erase();
-      });
+/// One-Shot Bufferize lets the condition of an `scf.while` overwrite its
+/// arguments, even if the body handed it a tensor that is needed elsewhere.
+static void copyWhatConditionMayWrite(scf::WhileOp loop) {
+  auto onlyReads = [](OpOperand &use) {
+    auto launch = dyn_cast<LaunchOp>(use.getOwner());
+    return launch ? launch.isDpsInput(&use)
+                  : isa<scf::ConditionOp, tensor::DimOp>(use.getOwner());
+  };
+  OpBuilder builder(loop.getYieldOp());
+  for (auto [argument, yielded] : llvm::zip_equal(
+           loop.getBeforeArguments(), loop.getYieldOp()->getOpOperands())) {
+    auto type = dyn_cast<RankedTensorType>(argument.getType());
+    if (type && !llvm::all_of(argument.getUses(), onlyReads))
+      yielded.set(bufferization::AllocTensorOp::create(
+          builder, loop.getLoc(), type, ValueRange(), yielded.get()));
+  }
 }
 
 /// Where a tensor was updated in place, its memref needs no handing on.
 static void forwardUnchangedBuffers(func::FuncOp function) {
   function.walk([](Operation *op) {
-    if (auto branch = dyn_cast<scf::IfOp>(op)) {
-      for (auto [i, result] : llvm::enumerate(op->getResults()))
-        if (Value yielded = branch.thenYield().getOperand(i);
-            yielded == branch.elseYield().getOperand(i))
-          result.replaceAllUsesWith(yielded);
-    } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
-      for (auto [init, carried, yielded, result] :
-           llvm::zip(loop.getInitArgs(), loop.getRegionIterArgs(),
-                     loop.getYieldedValues(), loop.getResults())) {
-        if (yielded != carried)
-          continue;
-        carried.replaceAllUsesWith(init);
-        result.replaceAllUsesWith(init);
-      }
+    // What an `scf.while` gets back may have passed through its condition.
+    auto getOrigin = [&](Value value) {
+      Channel channel = getChannel(value);
+      return isa<scf::WhileOp>(op) && channel.senders.size() == 1
+                 ? channel.senders.front()->get()
+                 : value;
+    };
+    for (Channel &channel : getChannels(op)) {
+      Value first = channel.senders.front()->get();
+      Value last = channel.senders.back()->get();
+      if ((last != first && getOrigin(last) != channel.receivers.front()) ||
+          op->isAncestor(first.getParentRegion()->getParentOp()))
+        continue;
+      for (Value receiver : channel.receivers)
+        receiver.replaceAllUsesWith(first);
     }
   });
 }
@@ -158,12 +170,27 @@ public:
   SymbolTable &getSymbols() { return symbols; }
 
 private:
+  void eraseDeadOps(func::FuncOp function);
   void replaceWithGlobal(arith::ConstantOp constant);
 
   SymbolTable symbols;
   DenseMap<Attribute, memref::GlobalOp> globals;
 };
 } // namespace
+
+void Bufferizer::eraseDeadOps(func::FuncOp function) {
+  auto findAssertion = [&](LaunchOp launch) {
+    return symbols.lookup(launch.getKernel())->walk([](cf::AssertOp) {
+      return WalkResult::interrupt();
+    });
+  };
+  function.getBody().walk<WalkOrder::PostOrder, ReverseIterator>(
+      [&](Operation *op) {
+        if (isOpTriviallyDead(op) && isHostOp(op) &&
+            !op->walk(findAssertion).wasInterrupted())
+          op->erase();
+      });
+}
 
 /// Upstream would search the whole module for each constant.
 void Bufferizer::replaceWithGlobal(arith::ConstantOp constant) {
@@ -198,6 +225,8 @@ LogicalResult Bufferizer::bufferize(func::FuncOp function) {
   for (Operation *op : ops) {
     if (auto empty = dyn_cast<tensor::EmptyOp>(op))
       privatise(empty);
+    else if (auto loop = dyn_cast<scf::WhileOp>(op))
+      copyWhatConditionMayWrite(loop);
     else if (isa<tensor::ExtractOp>(op))
       op->moveBefore(function.front().getTerminator());
     else if (auto constant = dyn_cast<arith::ConstantOp>(op);

@@ -2,6 +2,7 @@
 
 #include "Buffers.h"
 
+#include "fuse-mlir/Analysis/Channels.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -13,13 +14,8 @@ using namespace mlir::fuse;
 static void appendReceivers(OpOperand &use, SetVector<Value> &aliases) {
   Operation *user = use.getOwner();
   Operation *parent = user->getParentOp();
-  if (auto loop = dyn_cast<scf::ForOp>(user)) {
-    aliases.insert(loop.getTiedLoopRegionIterArg(&use));
-    aliases.insert(loop.getTiedLoopResult(&use));
-  } else if (isa<scf::YieldOp>(user) && isa<scf::IfOp, scf::ForOp>(parent)) {
-    aliases.insert(parent->getResult(use.getOperandNumber()));
-    if (auto loop = dyn_cast<scf::ForOp>(parent))
-      aliases.insert(loop.getRegionIterArg(use.getOperandNumber()));
+  if (Channel channel = getChannel(use)) {
+    aliases.insert_range(channel.receivers);
   } else {
     // A foreign op may hand the buffer back in any form but a number.
     Operation *owner = user->hasTrait<OpTrait::IsTerminator>() ? parent : user;
@@ -103,7 +99,9 @@ BufferLifetimes::getAccesses(Value buffer) const {
       if (ignoresContents(user))
         continue;
       // A buffer must outlast the loops that it enters or is carried round.
-      Operation *span = isa<scf::YieldOp>(user) ? user->getParentOp() : user;
+      Operation *span = isa<scf::YieldOp, scf::ConditionOp>(user)
+                            ? user->getParentOp()
+                            : user;
       for (Operation *outer = span->getParentOp();
            !outer->isAncestor(buffer.getParentBlock()->getParentOp());
            outer = outer->getParentOp())

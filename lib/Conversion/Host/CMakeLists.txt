@@ -16,5 +16,6 @@ add_fuse_library(FuseHost
   Wrapper.cpp
 
   LINK
+  FuseChannelAnalysis
   FuseDialect
 )

@@ -142,7 +142,7 @@ LogicalResult CoreBuilder::rewrite(Operation *op) {
   } else if (auto copyOp = dyn_cast<memref::CopyOp>(op)) {
     copy(copyOp.getSource(), copyOp.getTarget(),
          isa<BlockArgument>(BufferRoots().get(copyOp.getSource())) &&
-                 !op->getParentOfType<scf::ForOp>()
+                 !op->getParentOfType<LoopLikeOpInterface>()
              ? "an argument is updated, and is not donated or is read later"
              : "the old contents of a buffer are needed later");
   } else if (!isa<memref::DeallocOp>(op)) {

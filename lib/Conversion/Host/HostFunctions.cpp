@@ -61,12 +61,12 @@ bool fuse::isHostOp(Operation *op) {
       }))
     return false;
   if (isa<LaunchOp, cf::AssertOp, func::ReturnOp, scf::IfOp, scf::ForOp,
-          scf::YieldOp, arith::ConstantOp, tensor::DimOp, tensor::EmptyOp,
-          tensor::CastOp, tensor::ExpandShapeOp, tensor::CollapseShapeOp,
-          memref::DimOp, memref::DeallocOp, memref::GetGlobalOp, memref::CastOp,
-          memref::ExpandShapeOp, memref::CollapseShapeOp, memref::SubViewOp,
-          memref::ReinterpretCastOp, memref::TransposeOp,
-          memref::ExtractStridedMetadataOp>(op))
+          scf::WhileOp, scf::ConditionOp, scf::YieldOp, arith::ConstantOp,
+          tensor::DimOp, tensor::EmptyOp, tensor::CastOp, tensor::ExpandShapeOp,
+          tensor::CollapseShapeOp, memref::DimOp, memref::DeallocOp,
+          memref::GetGlobalOp, memref::CastOp, memref::ExpandShapeOp,
+          memref::CollapseShapeOp, memref::SubViewOp, memref::ReinterpretCastOp,
+          memref::TransposeOp, memref::ExtractStridedMetadataOp>(op))
     return true;
   if (isa<memref::AllocOp, memref::CopyOp>(op))
     return !touches(op, hasLayout);
@@ -131,8 +131,8 @@ static LogicalResult verifyOp(Operation *op, bool standalone) {
     note << "it did not go into a kernel, and host code can only reshape "
             "tensors, branch, loop and launch kernels";
   else
-    note << "host code can only hold scalar arithmetic, 'cf.assert', 'scf.if' "
-            "and 'scf.for'";
+    note << "host code can only hold scalar arithmetic, 'cf.assert', 'scf.if', "
+            "'scf.for' and 'scf.while'";
   return error;
 }
 

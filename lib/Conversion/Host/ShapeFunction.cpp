@@ -8,6 +8,7 @@
 #include "EntryFunctions.h"
 
 #include "HostFunctions.h"
+#include "fuse-mlir/Analysis/Channels.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -51,17 +52,11 @@ static Unknowns findUnknowns(func::FuncOp function) {
     Location cause = unknowns.at(value);
     for (OpOperand &use : value.getUses()) {
       Operation *op = use.getOwner();
-      int64_t index = use.getOperandNumber();
-      if (isa<scf::YieldOp>(op) && isHostOp(op->getParentOp()))
-        op = op->getParentOp();
-      else if (auto loop = dyn_cast<scf::ForOp>(op))
-        index -= loop.getNumControlOperands();
+      if (Channel channel = getChannel(use))
+        mark(channel.receivers, cause);
       else
-        index = -1;
-      mark(index < 0 ? ValueRange(op->getResults()) : op->getResult(index),
-           cause);
-      if (auto loop = dyn_cast<scf::ForOp>(op); loop && index >= 0)
-        mark(loop.getRegionIterArg(index), cause);
+        mark((isa<scf::ConditionOp>(op) ? op->getParentOp() : op)->getResults(),
+             cause);
     }
   }
   return unknowns;
@@ -104,6 +99,7 @@ private:
   LogicalResult emit(Operation *op);
   LogicalResult emit(scf::IfOp branch);
   LogicalResult emit(scf::ForOp loop);
+  LogicalResult emit(scf::WhileOp loop);
   LogicalResult skip(Operation *op, Location cause);
   void emit(memref::AllocOp alloc);
   void emitDim(memref::DimOp dim);
@@ -305,6 +301,21 @@ LogicalResult ShapeEmitter::emit(scf::ForOp loop) {
   return emit(*loop.getBody(), loop.getResults());
 }
 
+LogicalResult ShapeEmitter::emit(scf::WhileOp loop) {
+  auto copy = scf::WhileOp::create(
+      builder, getTypes(loop.getResults()),
+      flatten(loop.getInits(), loop.getBeforeArguments()), nullptr, nullptr);
+  bind(loop.getBeforeArguments(), copy.getBeforeArguments());
+  bind(loop.getAfterArguments(), copy.getAfterArguments());
+  bind(loop.getResults(), copy.getResults());
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(copy.getBeforeBody());
+  if (failed(emit(*loop.getBeforeBody(), loop.getResults())))
+    return failure();
+  builder.setInsertionPointToEnd(copy.getAfterBody());
+  return emit(*loop.getAfterBody(), loop.getBeforeArguments());
+}
+
 /// Leaves `op` out, which is fine unless the workspace depends on it.
 LogicalResult ShapeEmitter::skip(Operation *op, Location cause) {
   WalkResult walk = op->walk([&](memref::AllocOp alloc) -> WalkResult {
@@ -320,14 +331,17 @@ LogicalResult ShapeEmitter::emit(Operation *op) {
       isa<LaunchOp, memref::LoadOp, memref::DeallocOp, memref::GetGlobalOp,
           memref::ExtractStridedMetadataOp>(op))
     return success();
-  auto loop = dyn_cast<scf::ForOp>(op);
-  for (Value operand :
-       op->getOperands().drop_back(loop ? loop.getNumResults() : 0))
+  SmallVector<Value> needed = getControls(op);
+  if (needed.empty())
+    needed = op->getOperands();
+  for (Value operand : needed)
     if (auto unknown = unknowns.find(operand); unknown != unknowns.end())
       return skip(op, unknown->second);
 
   builder.setLoc(op->getLoc());
-  if (loop)
+  if (auto loop = dyn_cast<scf::ForOp>(op))
+    return emit(loop);
+  if (auto loop = dyn_cast<scf::WhileOp>(op))
     return emit(loop);
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return emit(branch);
@@ -363,7 +377,12 @@ LogicalResult ShapeEmitter::emit(Block &block, ValueRange receivers) {
   builder.setLoc(block.back().getLoc());
   if (auto returnOp = dyn_cast<func::ReturnOp>(block.back()))
     return emitReturn(returnOp);
-  scf::YieldOp::create(builder, flatten(block.back().getOperands(), receivers));
+  if (auto test = dyn_cast<scf::ConditionOp>(block.back()))
+    scf::ConditionOp::create(builder, scalars.lookup(test.getCondition()),
+                             flatten(test.getArgs(), receivers));
+  else
+    scf::YieldOp::create(builder,
+                         flatten(block.back().getOperands(), receivers));
   return success();
 }
 

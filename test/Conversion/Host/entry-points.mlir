@@ -50,10 +50,11 @@ func.func @through_branch_and_reshape(%x: tensor<?xi32>, %p: i1, %rows: index) -
 }
 
 // CHECK-LABEL: func @loop_alternates.core(
-//       CHECK:   scf.for {{.*}} iter_args(%[[OLD:.+]] = %{{.+}})
-//       CHECK:     %[[NEW:.+]] = arith.select
+//       CHECK:   scf.for {{.*}} iter_args(%[[OLD:[^ ]+]] = %{{[^,]+}}, %[[IS_ODD:.+]] = %false)
+//       CHECK:     %[[NEW:.+]] = arith.select %[[IS_ODD]]
 //  CHECK-NEXT:     ins(%[[OLD]] : {{.*}}) outs(%[[NEW]] :
-//  CHECK-NEXT:     scf.yield %[[NEW]]
+//  CHECK-NEXT:     %[[NEXT:.+]] = arith.xori %[[IS_ODD]], %true
+//  CHECK-NEXT:     scf.yield %[[NEW]], %[[NEXT]]
 func.func @loop_alternates(%x: tensor<8xi32>, %trips: index) -> tensor<8xi32> {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -71,14 +71,14 @@ class Generator:
         ]
         return [name], lambda env: env.update({name: env[x]})
 
-    def region(self, values, depth, count, terminator) -> Callable[[dict], list]:
+    def region(self, values, depth, count, ending="scf.yield {} : {}") -> Callable[[dict], list]:
         values, steps = list(values), []
         for _ in range(self.random.randint(0, 7 if depth == 0 else 3)):
             made, step = self.op(values, depth)
             values += made
             steps.append(step)
         ends = [self.pick(values) for _ in range(count)]
-        self.lines.append(f"{terminator} {', '.join(ends)} : {', '.join([T] * count)}")
+        self.lines.append(ending.format(", ".join(ends), ", ".join([T] * count)))
 
         def run(env):
             for step in steps:
@@ -93,9 +93,9 @@ class Generator:
         self.lines.append(
             f"{', '.join(names)} = scf.if {flag} -> ({', '.join([T] * len(names))}) {{"
         )
-        then = self.region(values, depth + 1, len(names), "scf.yield")
+        then = self.region(values, depth + 1, len(names))
         self.lines.append("} else {")
-        otherwise = self.region(values, depth + 1, len(names), "scf.yield")
+        otherwise = self.region(values, depth + 1, len(names))
         self.lines.append("}")
         return names, lambda env: env.update(
             zip(names, (then if env[flag] else otherwise)(env), strict=True)
@@ -109,7 +109,7 @@ class Generator:
             f"iter_args({', '.join(f'{arg} = {init}' for arg, init in carried.items())}) "
             f"-> ({', '.join([T] * len(names))}) {{"
         )
-        body = self.region([*values, *carried], depth + 1, len(names), "scf.yield")
+        body = self.region([*values, *carried], depth + 1, len(names))
         self.lines.append("}")
 
         def run(env):
@@ -121,13 +121,43 @@ class Generator:
 
         return names, run
 
+    def while_loop(self, values, depth) -> tuple[list[str], Step]:
+        inits = [self.pick(values) for _ in range(self.random.randint(1, 3))]
+        names = [self.name() for _ in range(self.random.randint(1, 3))]
+        tested, given = [self.name() for _ in inits], [self.name() for _ in names]
+        i = self.name()
+        starts = ", ".join(f"{arg} = {init}" for arg, init in zip(tested, inits, strict=True))
+        self.lines += [
+            f"{i}.end, {', '.join(names)} = scf.while ({i} = %c0, {starts}) "
+            f": (index{f', {T}' * len(inits)}) -> (index{f', {T}' * len(names)}) {{",
+            f"{i}.more = arith.cmpi ult, {i}, %trips : index",
+        ]
+        ending = f"scf.condition({i}.more) {i}, {{}} : index, {{}}"
+        test = self.region([*values, *tested], depth + 1, len(names), ending)
+        self.lines += [
+            f"}} do {{ ^bb0({i}.now: index, {', '.join(f'{arg}: {T}' for arg in given)}):",
+            f"{i}.next = arith.addi {i}.now, %c1 : index",
+        ]
+        ending = f"scf.yield {i}.next, {{}} : index, {{}}"
+        body = self.region([*values, *given], depth + 1, len(inits), ending)
+        self.lines.append("}")
+
+        def run(env):
+            env.update(zip(tested, [env[init] for init in inits], strict=True))
+            for _ in range(env["%trips"]):
+                env.update(zip(given, test(env), strict=True))
+                env.update(zip(tested, body(env), strict=True))
+            env.update(zip(names, test(env), strict=True))
+
+        return names, run
+
     def pick(self, values) -> str:
         return self.random.choice(values[-3:] if self.random.random() < 0.7 else values)
 
     def op(self, values, depth) -> tuple[list[str], Step]:
         x, y = self.pick(values), self.pick(values)
         kinds = ["add", "add", "shift", "shift", "overwrite", "update", "part", "reshape"]
-        match self.random.choice(kinds + ["if", "for"] * (depth < 2)):
+        match self.random.choice(kinds + ["if", "for", "while"] * (depth < 2)):
             case "add":
                 return self.launch("add", "%grid", [x, y], self.empty(), np.add, [x, y])
             case "shift":
@@ -142,6 +172,8 @@ class Generator:
                 return self.reshape(x)
             case "if":
                 return self.branch(values, depth)
+            case "while":
+                return self.while_loop(values, depth)
             case _:
                 return self.loop(values, depth)
 
@@ -161,7 +193,7 @@ class Generator:
             "%grid = arith.ceildivui %n, %c128 : index",
             f"%shared = tensor.empty(%n) : {T}",
         ]
-        run = self.region(ARGUMENTS, 0, count, "return")
+        run = self.region(ARGUMENTS, 0, count, "return {} : {}")
         return "\n".join([*self.lines, "}\n"]), run
 
 

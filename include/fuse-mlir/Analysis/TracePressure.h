@@ -1,0 +1,41 @@
+//===- TracePressure.h - The registers that a trace needs -------*- C++ -*-===//
+//
+// Schedules size a thread's share of a tile by this, and fusion forms no kernel
+// for which even the least share would not fit.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef FUSE_ANALYSIS_TRACEPRESSURE_H
+#define FUSE_ANALYSIS_TRACEPRESSURE_H
+
+#include "fuse-mlir/Analysis/Trace.h"
+
+namespace mlir::fuse {
+
+/// What a thread may have if a block is to have 512 of them.
+constexpr int64_t registersPerThread = 128;
+
+/// Schedules give a thread at least this many elements of a long axis.
+constexpr int64_t minElementsPerThread = 4;
+
+/// All in 32-bit registers, and the most at any one time.
+struct Pressure {
+  /// For each element of a row that stays in registers, the values that wait
+  /// while it is reduced.
+  int64_t held = 0;
+  /// For each element of a tile that steps along a row, the running values.
+  int64_t accumulators = 0;
+  /// The values in between. These count once, because ptxas can finish one
+  /// element before it starts the next.
+  int64_t temporaries = 0;
+};
+
+Pressure measurePressure(const Trace &trace);
+
+/// The part of a thread's registers that even the least share of a tile takes.
+/// Above 1, the kernel would spill.
+double estimateRegisterUse(const Trace &trace);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_ANALYSIS_TRACEPRESSURE_H
