@@ -1,13 +1,22 @@
 add_fuse_library(FuseFusion
   Accumulation.cpp
   Combiner.cpp
+  Coverage.cpp
   ElementBodies.cpp
   ElementBuilder.cpp
   ElementViews.cpp
   FormKernels.cpp
   Grouping.cpp
   KernelBuilder.cpp
-  Normalize.cpp
+  Normalize/Calls.cpp
+  Normalize/Guards.cpp
+  Normalize/Integers.cpp
+  Normalize/LoopSinking.cpp
+  Normalize/Normalize.cpp
+  Normalize/Predication.cpp
+  Normalize/Scalars.cpp
+  Normalize/Spellings.cpp
+  Normalize/TripLimit.cpp
   RefLayout.cpp
   Sizes.cpp
   StrideCases.cpp
@@ -15,5 +24,6 @@ add_fuse_library(FuseFusion
   TensorOps.cpp
 
   LINK
+  FuseChannelAnalysis
   FuseKernelAnalysis
 )

@@ -48,11 +48,8 @@ public:
   void write(Value element, FuseArg output, ArrayRef<IndexExpr> shape,
              ArrayRef<IndexExpr> at);
 
-  /// Where the element `at` of a slice is in the whole tensor.
-  template <typename SliceOp>
-  IndexList placeInSlice(SliceOp slice, ArrayRef<IndexExpr> at) {
-    return placeInSlice(slice, slice.getDroppedDims(), at);
-  }
+  /// Where an insertion or a scatter puts the element `at` of its source.
+  IndexList placeInUpdated(Operation *update, ArrayRef<IndexExpr> at);
   /// The iteration that updates the element `at`, given its free loops.
   IndexList bindLoops(const Accumulation &accumulation, ArrayRef<IndexExpr> at,
                       ArrayRef<IndexExpr> freeLoops);
@@ -85,6 +82,7 @@ private:
   IndexList placeInSlice(OffsetSizeAndStrideOpInterface slice,
                          const llvm::SmallBitVector &dropped,
                          ArrayRef<IndexExpr> at);
+  IndexList placeInScatter(tensor::ScatterOp scatter, ArrayRef<IndexExpr> at);
   Value computeInsertion(tensor::InsertSliceOp insert, ArrayRef<IndexExpr> at);
   Value computePad(tensor::PadOp pad, ArrayRef<IndexExpr> at);
   Value choosePiece(Type type, IndexExpr position, ArrayRef<IndexExpr> starts,

@@ -22,6 +22,35 @@ IndexList ElementBuilder::placeInSlice(OffsetSizeAndStrideOpInterface slice,
   return place;
 }
 
+IndexList ElementBuilder::placeInScatter(tensor::ScatterOp scatter,
+                                         ArrayRef<IndexExpr> at) {
+  IndexList entry(at.take_front(scatter.getIndicesType().getRank() - 1));
+  entry.push_back(algebra.constant(0));
+  IndexList place;
+  for (std::optional<int64_t> dim :
+       getSliceDims(scatter.getDest(), scatter.getSource(),
+                    scatter.getIndices(), scatter.getScatterDims())) {
+    if (dim) {
+      place.push_back(at[*dim]);
+      continue;
+    }
+    Value index = get(scatter.getIndices(), entry);
+    if (!index.getType().isIndex())
+      index =
+          arith::IndexCastOp::create(builder, builder.getIndexType(), index);
+    place.push_back(getCoordinate(index));
+    entry.back() = entry.back() + 1;
+  }
+  return place;
+}
+
+IndexList ElementBuilder::placeInUpdated(Operation *update,
+                                         ArrayRef<IndexExpr> at) {
+  if (auto insert = dyn_cast<tensor::InsertSliceOp>(update))
+    return placeInSlice(insert, insert.getDroppedDims(), at);
+  return placeInScatter(cast<tensor::ScatterOp>(update), at);
+}
+
 Value ElementBuilder::computeInsertion(tensor::InsertSliceOp insert,
                                        ArrayRef<IndexExpr> at) {
   llvm::SmallBitVector dropped = insert.getDroppedDims();
@@ -96,11 +125,12 @@ Value ElementBuilder::computeTensorOp(OpResult value, ArrayRef<IndexExpr> at) {
   return TypeSwitch<Operation *, Value>(value.getOwner())
       .Case([&](tensor::CastOp cast) { return get(cast.getSource(), at); })
       .Case([&](tensor::SplatOp splat) { return get(splat.getInput(), {}); })
-      .Case([&](tensor::GenerateOp op) { return evaluateAt(op.getBody(), at); })
+
       .Case([&](tensor::PadOp pad) { return computePad(pad, at); })
       .Case([&](tensor::InsertSliceOp op) { return computeInsertion(op, at); })
       .Case([&](tensor::ExtractSliceOp slice) {
-        return get(slice.getSource(), placeInSlice(slice, at));
+        return get(slice.getSource(),
+                   placeInSlice(slice, slice.getDroppedDims(), at));
       })
       .Case([&](tensor::CollapseShapeOp collapse) {
         IndexList sizes = kernel.getShape(collapse.getSrc());
@@ -122,15 +152,6 @@ Value ElementBuilder::computeTensorOp(OpResult value, ArrayRef<IndexExpr> at) {
         return get(reshape.getSource(),
                    algebra.delinearize(algebra.linearize(at, shape),
                                        kernel.getShape(reshape.getSource())));
-      })
-      .Case([&](tensor::InsertOp insert) {
-        Guard isHere;
-        for (auto [coordinate, index] :
-             llvm::zip_equal(at, insert.getIndices()))
-          isHere.requireEqual(coordinate, getCoordinateOf(index));
-        return branch(
-            isHere, element, [&] { return get(insert.getScalar(), {}); },
-            [&] { return get(insert.getDest(), at); });
       })
       .Case([&](tensor::FromElementsOp list) {
         auto starts =

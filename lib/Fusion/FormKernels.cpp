@@ -4,13 +4,14 @@
 
 #include "Grouping.h"
 #include "KernelBuilder.h"
-#include "Normalize.h"
+#include "Normalize/Normalize.h"
 #include "TensorOps.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Iterators.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -96,7 +97,7 @@ void Outliner::addLaunch(const FormedKernel &formed, StringRef name,
   auto outputs =
       llvm::map_to_vector(formed.outputs, [&](Value output) -> Value {
         if (graph.getNode(output)->kind == Node::Kind::Update)
-          return output.getDefiningOp<tensor::InsertSliceOp>().getDest();
+          return getUpdated(output.getDefiningOp());
         RankedTensorType type = getTensorType(output);
         SmallVector<Value> dynamic;
         for (auto [dim, size] : llvm::enumerate(sizes.getShape(output)))

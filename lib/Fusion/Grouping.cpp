@@ -12,13 +12,11 @@
 #include "KernelBuilder.h"
 #include "RefLayout.h"
 #include "fuse-mlir/Analysis/Contraction.h"
+#include "fuse-mlir/Analysis/TracePressure.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
 
-/// Buffers, scalars and sizes together. Far below the 4 KB that parameters may
-/// take, because each pointer in use also takes two registers.
-static constexpr size_t maxArguments = 96;
 static constexpr size_t maxNodes = 96;
 static constexpr size_t maxTraceNodes = 4096;
 /// A reduction inside another is a loop of one thread, so it must be short.
@@ -34,6 +32,8 @@ struct Price {
   TraceCost cost;
   /// If it reduces nothing, how many points it has.
   std::optional<double> points;
+  /// As a part of all. A product fits its tiles to the registers by itself.
+  double registers = 0;
   /// The products that it computes in tiles: two in attention.
   unsigned products = 0;
   /// Whether it writes more bytes than it reads, as dequantisation does.
@@ -123,6 +123,7 @@ Price Grouper::getPrice(ArrayRef<const Node *> nodes) {
     price.refusal = "one kernel would be too large";
   price.cost = estimateCost(trace);
   price.total = price.cost.getTotal();
+  price.registers = estimateRegisterUse(trace);
   if (trace.getAxes().size() != 1)
     return price;
   price.points = model.estimate(walks.front().outerExtent);
@@ -141,6 +142,7 @@ static StringRef judge(const Price &merged, ArrayRef<Cluster *> members,
        llvm::map_range(members, std::mem_fn(&Cluster::price))) {
     apart.total += part.total;
     apart.products += part.products;
+    apart.registers = std::max(apart.registers, part.registers);
     apart.cost.memoryBytes += part.cost.memoryBytes;
     apart.cost.reducedElements += part.cost.reducedElements;
     apart.cost.longestNested =
@@ -150,6 +152,8 @@ static StringRef judge(const Price &merged, ArrayRef<Cluster *> members,
     return merged.refusal;
   if (merged.products < apart.products)
     return "a matrix product would lose its tiles";
+  if (merged.registers > std::max(1.0, apart.registers))
+    return "one kernel would need too many registers";
   // Small programs run so briefly that a saved launch would outweigh anything.
   // These two limits keep their kernels like those of large ones.
   constexpr double slack = 1.5;
@@ -326,7 +330,8 @@ SmallVector<Group> Grouper::run() {
     if (!cluster)
       continue;
     Group &group = groups.emplace_back(Group{cluster->nodes, {}});
-    for (Cluster *producer : llvm::reverse(getProducers(*cluster)))
+    SmallVector<Cluster *> producers = getProducers(*cluster);
+    for (Cluster *producer : llvm::reverse(producers))
       group.boundaries.emplace_back(producer->nodes.front(),
                                     cluster->refusals.lookup(producer));
   }

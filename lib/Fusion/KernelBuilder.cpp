@@ -141,7 +141,7 @@ BlockOp KernelBuilder::addBlock(Location loc, ArrayRef<IndexExpr> extents) {
 /// Whether the host, or a node that is not among `nodes`, needs `value`.
 static bool isOutput(TensorGraph &graph, ArrayRef<const Node *> nodes,
                      Value value) {
-  return graph.isUsedByHost(value) ||
+  return graph.mustBeStored(value) ||
          llvm::any_of(graph.getReaders(value), [&](const Node *reader) {
            return !llvm::is_contained(nodes, reader);
          });
@@ -161,19 +161,22 @@ KernelBuilder::Local KernelBuilder::addDefinition(OpResult value, bool isCopy) {
   return local;
 }
 
-void KernelBuilder::addUpdate(tensor::InsertSliceOp insert) {
-  if (nodes.size() > 1 && llvm::any_of(nodes, [&](const Node *other) {
-        return other->values.front() != insert &&
-               (other->reads.contains(insert) ||
-                other->reads.contains(insert.getDest()));
+void KernelBuilder::addUpdate(OpResult value) {
+  Operation *update = value.getOwner();
+  if (llvm::any_of(nodes, [&](const Node *other) {
+        return other->values.front() != value &&
+               (other->reads.contains(value) ||
+                other->reads.contains(getUpdated(update)));
       }))
     refuse("the tensor is updated in place");
-  noteOp(insert);
-  ElementBuilder::addBlock(*this, insert.getLoc(), getShape(insert.getSource()),
+  noteOp(update);
+  Value source = update->getOperand(0);
+  ElementBuilder::addBlock(*this, update->getLoc(), getShape(source),
                            [&](ElementBuilder &block, const IndexList &at) {
-                             block.write(block.get(insert.getSource(), at),
-                                         useOutput(insert), getShape(insert),
-                                         block.placeInSlice(insert, at));
+                             Value element = block.get(source, at);
+                             block.write(element, useOutput(value),
+                                         getShape(value),
+                                         block.placeInUpdated(update, at));
                            });
 }
 
@@ -314,7 +317,7 @@ void KernelBuilder::addNode(const Node &node) {
   if (node.kind == Node::Kind::Reduction)
     return addReduction(node);
   if (node.kind == Node::Kind::Update)
-    return addUpdate(value.getDefiningOp<tensor::InsertSliceOp>());
+    return addUpdate(value);
   // Every thread block of a larger result would run the whole loop.
   auto isLarger = [&](const Node *other) {
     Value result = other->values.front();

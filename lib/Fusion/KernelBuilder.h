@@ -63,7 +63,7 @@ private:
                 ArrayRef<const Node *> nodes);
 
   void addNode(const Node &node);
-  void addUpdate(tensor::InsertSliceOp insert);
+  void addUpdate(OpResult value);
   void addReduction(const Node &node);
   /// A block that computes `value`, or copies it from its local.
   Local addDefinition(OpResult value, bool isCopy);

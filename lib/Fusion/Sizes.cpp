@@ -19,8 +19,7 @@ static ValueRange getListedSizes(tensor::ReshapeOp reshape) {
 
 SmallVector<Value> fuse::getShapeOperands(Operation *op) {
   return TypeSwitch<Operation *, SmallVector<Value>>(op)
-      .Case<tensor::EmptyOp, tensor::GenerateOp>(
-          [](Operation *sized) { return sized->getOperands(); })
+      .Case([](tensor::EmptyOp empty) { return empty.getDynamicSizes(); })
       .Case([](tensor::SplatOp splat) { return splat.getDynamicSizes(); })
       .Case(
           [](tensor::ExpandShapeOp expand) { return expand.getOutputShape(); })
@@ -111,6 +110,28 @@ void Sizes::require(Operation *op, IndexExpr lhs, IndexExpr rhs,
   known.equate(lhs, rhs);
 }
 
+void Sizes::requireRoom(OffsetSizeAndStrideOpInterface slice, Value whole,
+                        const IndexEquations &known) {
+  ImplicitLocOpBuilder builder(slice.getLoc(), slice);
+  for (auto [count, stride, extent] :
+       llvm::zip_equal(getSizes(slice.getMixedSizes()), slice.getMixedStrides(),
+                       getShape(whole))) {
+    int64_t step =
+        std::max<int64_t>(getConstantIntValue(stride).value_or(1), 1);
+    IndexExpr last = (count - 1) * step;
+    if (known.resolve(last).isBelow(known.resolve(extent)))
+      continue;
+    Value position = materialize(builder, last);
+    cf::AssertOp::create(
+        builder,
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, position,
+                              materialize(builder, extent)),
+        ("the slice of '" + slice->getName().getStringRef() +
+         "' is larger than its tensor")
+            .str());
+  }
+}
+
 void Sizes::visitHostOp(Operation *op, IndexEquations &known) {
   if (auto empty = dyn_cast<tensor::EmptyOp>(op)) {
     IndexList shape = getSizes(empty.getMixedSizes());
@@ -154,8 +175,26 @@ IndexList Sizes::inferShape(OpResult result, IndexEquations &known) {
   };
 
   return TypeSwitch<Operation *, IndexList>(op)
-      .Case([&](tensor::ExtractSliceOp slice) { return getSliceShape(slice); })
+      .Case([&](tensor::ExtractSliceOp slice) {
+        requireRoom(slice, slice.getSource(), known);
+        return getSliceShape(slice);
+      })
+      .Case([&](tensor::ScatterOp scatter) {
+        IndexList slices = getShape(scatter.getSource());
+        IndexList indices = getShape(scatter.getIndices());
+        for (auto [size, count] : llvm::zip(slices, llvm::drop_end(indices)))
+          require(op, size, count, known);
+        IndexList shape = getShape(scatter.getDest());
+        for (auto [size, dim] : llvm::zip_equal(
+                 shape,
+                 getSliceDims(scatter.getDest(), scatter.getSource(),
+                              scatter.getIndices(), scatter.getScatterDims())))
+          if (dim)
+            require(op, size, slices[*dim], known);
+        return shape;
+      })
       .Case([&](tensor::InsertSliceOp insert) {
+        requireRoom(insert, insert.getDest(), known);
         requireAll(getShape(insert.getSource()), getSliceShape(insert));
         return getShape(insert.getDest());
       })

@@ -42,6 +42,10 @@ private:
   void require(Operation *op, IndexExpr lhs, IndexExpr rhs,
                IndexEquations &known);
 
+  /// Asserts that `slice` would fit into `whole` at some offset.
+  void requireRoom(OffsetSizeAndStrideOpInterface slice, Value whole,
+                   const IndexEquations &known);
+
   IndexAlgebra algebra;
   DenseMap<Value, IndexList> shapes;
   DenseMap<Value, IndexExpr> indices;

@@ -2,6 +2,7 @@
 
 #include "TensorGraph.h"
 
+#include "Coverage.h"
 #include "TensorOps.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -56,11 +57,21 @@ LogicalResult TensorGraph::scan(Block &block, IndexEquations known) {
   auto getKnown = [&]() -> IndexEquations & {
     return open ? open->known : known;
   };
+  auto closeBefore = [&](Operation &op) {
+    open->end = &op;
+    known = std::exchange(open, nullptr)->known;
+  };
   for (Operation &op : llvm::make_early_inc_range(block)) {
     for (Value size : getShapeOperands(&op))
       if (isComputed(size) || isa<TensorType>(size.getType()))
         return refuseShape(&op, size);
     if (isDeviceOp(&op)) {
+      // A scatter writes into its destination, so that has to be in memory.
+      if (isa<tensor::ScatterOp>(op) && isComputed(getUpdated(&op))) {
+        usage[getUpdated(&op)].isStored = true;
+        if (segmentOf[getUpdated(&op).getDefiningOp()] == open)
+          closeBefore(op);
+      }
       if (!open)
         open = &segments.emplace_back(Segment{nullptr, known, {}, {}});
       if (failed(addDeviceOp(&op, *open)))
@@ -76,20 +87,18 @@ LogicalResult TensorGraph::scan(Block &block, IndexEquations known) {
       continue;
     }
 
-    bool isOurs = isa<scf::IfOp, scf::ForOp>(op);
+    bool isOurs = isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op);
     bool needsResults = false;
     op.walk([&](Operation *nested) {
       for (Value operand : nested->getOperands()) {
         if (!isComputed(operand))
           continue;
         needsResults |= segmentOf[operand.getDefiningOp()] == open;
-        usage[operand].byHost |= nested == &op || !isOurs;
+        usage[operand].isStored |= nested == &op || !isOurs;
       }
     });
-    if (open && (needsResults || hasSideEffects(&op) || &op == &block.back())) {
-      open->end = &op;
-      known = std::exchange(open, nullptr)->known;
-    }
+    if (open && (needsResults || hasSideEffects(&op) || &op == &block.back()))
+      closeBefore(op);
     for (Region &region : op.getRegions())
       if (isOurs && !region.empty() && failed(scan(region.front(), getKnown())))
         return failure();
@@ -145,28 +154,50 @@ void TensorGraph::findUsage(OpResult result) {
   Operation *op = result.getOwner();
   const Segment &segment = *segmentOf[op];
   Usage own = usage.lookup(result);
-  if (!own.byHost && own.readers == 0)
+  if (!own.isStored && own.readers == 0)
     return;
   bool reduces = takesLoop(result);
-  bool passesOn = (isReshape(op) || (isFree(op) && !own.byHost && !reduces)) &&
-                  (!own.repeatedly || own.byHost || !joinsTransposed(op));
+  bool passesOn =
+      (isReshape(op) || (isFree(op) && !own.isStored && !reduces)) &&
+      (!own.repeatedly || own.isStored || !joinsTransposed(op));
   double points = 0;
   if (reduces)
     points = estimateSize(segment.known.resolve(sizes.getAlgebra().product(
         sizes.getLoopExtents(cast<linalg::LinalgOp>(op)))));
 
-  for (Value source : getSources(result)) {
+  SetVector<Value> sources = getSources(result);
+  for (Value source : sources) {
     if (!isComputed(source))
       continue;
     Usage &used = usage[source];
+    used.crowd = std::max(used.crowd, sources.size());
     used.readers += passesOn ? own.readers : 1;
     used.readers = std::min(used.readers, 2U);
-    used.byHost |= isReshape(op) && own.byHost;
+    used.isStored |= isReshape(op) && own.isStored;
     used.fromAfar |= segmentOf[source.getDefiningOp()] != &segment ||
                      (isFree(op) && own.fromAfar);
     used.repeatedly |= passesOn
                            ? own.repeatedly
                            : points > 2 * estimateElements(source, segment);
+  }
+}
+
+void TensorGraph::findUsage() {
+  Coverage coverage(sizes);
+  for (Segment &segment : llvm::reverse(segments)) {
+    for (Operation *op : llvm::reverse(segment.ops)) {
+      for (Value result : op->getResults())
+        if (mustBeStored(result))
+          coverage.addWhole(result);
+      if (!coverage.reachesAssertions(op)) {
+        usage[op->getResult(0)].isStored = true;
+        coverage.addWhole(op->getResult(0));
+      }
+      for (OpResult result : op->getResults()) {
+        findUsage(result);
+        coverage.visit(result);
+      }
+    }
   }
 }
 
@@ -192,9 +223,12 @@ TensorGraph::Recipe TensorGraph::getRecipe(OpResult result) {
 bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
   Operation *op = result.getOwner();
   Usage own = usage.lookup(result);
-  if ((own.byHost && !isReshape(op)) || takesLoop(result) ||
-      (own.repeatedly && !own.byHost && joinsTransposed(op)) ||
-      recipe.ops > maxRecipeOps || recipe.reads.size() > maxRecipeReads)
+  if ((own.isStored && !isReshape(op)) || takesLoop(result) ||
+      isa<tensor::ScatterOp>(op) ||
+      (own.repeatedly && !own.isStored && joinsTransposed(op)) ||
+      recipe.ops > maxRecipeOps ||
+      recipe.reads.size() >
+          std::clamp<size_t>(maxArguments / own.crowd, 1, maxRecipeReads))
     return true;
   if (isFree(op) || recipe.reads.empty())
     return false;
@@ -219,9 +253,11 @@ bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
 
 /// Whether `result` is inserted into memory that may be overwritten.
 bool TensorGraph::isUpdate(OpResult result) const {
+  if (result.getDefiningOp<tensor::ScatterOp>())
+    return true;
   auto insert = result.getDefiningOp<tensor::InsertSliceOp>();
   auto dest = insert ? dyn_cast<BlockArgument>(insert.getDest()) : nullptr;
-  if (!dest || !isUsedByHost(result))
+  if (!dest || !mustBeStored(result))
     return false;
   auto function = dyn_cast<func::FuncOp>(dest.getOwner()->getParentOp());
   return !function || function.getArgAttr(dest.getArgNumber(), "fuse.donate");
@@ -229,7 +265,7 @@ bool TensorGraph::isUpdate(OpResult result) const {
 
 LogicalResult TensorGraph::placeNodes(Operation *op, Segment &segment) {
   auto isLive = [&](Value result) {
-    return isUsedByHost(result) || usage.lookup(result).readers != 0;
+    return mustBeStored(result) || usage.lookup(result).readers != 0;
   };
   auto results = llvm::filter_to_vector(op->getResults(), isLive);
   // An argmax's index needs its maximum, so the index goes first and takes it.
@@ -279,10 +315,7 @@ LogicalResult TensorGraph::build(func::FuncOp function) {
     return success();
   if (failed(scan(function.front(), {})))
     return failure();
-  for (Segment &segment : llvm::reverse(segments))
-    for (Operation *op : llvm::reverse(segment.ops))
-      for (OpResult result : op->getResults())
-        findUsage(result);
+  findUsage();
   for (Segment &segment : segments)
     for (Operation *op : segment.ops)
       if (failed(placeNodes(op, segment)))

@@ -16,6 +16,10 @@
 
 namespace mlir::fuse {
 
+/// Of one kernel: buffers, scalars and sizes together. Far below the 4 KB that
+/// parameters may take, because each pointer in use also takes two registers.
+constexpr size_t maxArguments = 96;
+
 struct Node {
   enum class Kind {
     /// Each element is computed on its own, and may be computed again.
@@ -24,7 +28,8 @@ struct Node {
     Reduction,
     /// Each element takes a loop that runs in order.
     Loop,
-    /// An insertion that writes only its slice, into the destination's memory.
+    /// An insertion or a scatter that writes only its slices, into the
+    /// destination's memory.
     Update,
   };
 
@@ -62,18 +67,21 @@ public:
     return segmentOf.contains(value.getDefiningOp());
   }
   const Node *getNode(Value value) const { return nodeOf.lookup(value); }
-  bool isUsedByHost(Value value) const { return usage.lookup(value).byHost; }
+  bool mustBeStored(Value value) const { return usage.lookup(value).isStored; }
   ArrayRef<const Node *> getReaders(Value value) { return readers[value]; }
 
 private:
   struct Usage {
-    bool byHost = false;
+    /// Because the host uses it, or for the sake of its assertions.
+    bool isStored = false;
     /// By an op of another segment.
     bool fromAfar = false;
     /// By a reduction that reads each element many times.
     bool repeatedly = false;
     /// The ops that need the elements, not counting free ones in between.
     unsigned readers = 0;
+    /// The most sources that any of those has.
+    size_t crowd = 1;
   };
   /// What it takes to compute an element of a value that is not a node.
   struct Recipe {
@@ -84,6 +92,7 @@ private:
   LogicalResult scan(Block &block, IndexEquations known);
   LogicalResult addDeviceOp(Operation *op, Segment &segment);
   bool isDeviceOp(Operation *op) const;
+  void findUsage();
   void findUsage(OpResult result);
   Recipe getRecipe(OpResult result);
   bool deservesNode(OpResult result, const Recipe &recipe);

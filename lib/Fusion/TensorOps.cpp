@@ -14,19 +14,30 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-static bool fitsDevice(Type type) {
+bool fuse::fitsDevice(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   return tensor ? !tensor.getEncoding() && tensor.getRank() <= maxRank &&
                       isStorableType(tensor.getElementType())
                 : isStorableType(type);
 }
 
+bool fuse::isOnTensors(Operation *op) {
+  return llvm::any_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>);
+}
+
+bool fuse::isInsideTensorOp(Operation *op) {
+  while ((op = op->getParentOp()))
+    if (isa<linalg::LinalgOp, tensor::GenerateOp, tensor::PadOp>(op))
+      return true;
+  return false;
+}
+
 bool fuse::isTensorWork(Operation *op) {
   return isa<linalg::LinalgOp, tensor::CastOp, tensor::CollapseShapeOp,
              tensor::ConcatOp, tensor::ExpandShapeOp, tensor::ExtractOp,
-             tensor::ExtractSliceOp, tensor::FromElementsOp, tensor::GenerateOp,
-             tensor::InsertOp, tensor::InsertSliceOp, tensor::PadOp,
-             tensor::ReshapeOp, tensor::SplatOp>(op) &&
+             tensor::ExtractSliceOp, tensor::FromElementsOp,
+             tensor::InsertSliceOp, tensor::PadOp, tensor::ReshapeOp,
+             tensor::ScatterOp, tensor::SplatOp>(op) &&
          op->getNumResults() != 0 &&
          llvm::all_of(op->getOperandTypes(), fitsDevice) &&
          llvm::all_of(op->getResultTypes(), fitsDevice);
@@ -38,15 +49,14 @@ bool fuse::isReshape(Operation *op) {
 }
 
 bool fuse::isFree(Operation *op) {
-  if (isa<tensor::ConcatOp, tensor::InsertOp, tensor::InsertSliceOp,
-          tensor::GenerateOp>(op))
+  if (isa<tensor::ConcatOp, tensor::InsertSliceOp, tensor::ScatterOp>(op))
     return false;
   auto nest = dyn_cast<linalg::LinalgOp>(op);
   return !nest || llvm::hasSingleElement(*nest.getBlock()) ||
          isa<linalg::FillOp>(op);
 }
 
-static bool isScalarOp(Operation *op) {
+bool fuse::isScalarOp(Operation *op) {
   auto isScalar = [](Type type) { return isStorableType(type); };
   return (isa_and_present<arith::ArithDialect, math::MathDialect>(
               op->getDialect()) ||
@@ -109,6 +119,27 @@ TypedAttr fuse::getSplat(Value value) {
   return isa<FloatAttr, IntegerAttr>(constant) && typed.getType() == element
              ? typed
              : TypedAttr();
+}
+
+Value fuse::getUpdated(Operation *update) {
+  auto scatter = dyn_cast<tensor::ScatterOp>(update);
+  return scatter ? scatter.getDest()
+                 : cast<tensor::InsertSliceOp>(update).getDest();
+}
+
+SmallVector<std::optional<int64_t>>
+fuse::getSliceDims(Value whole, Value slices, Value indices,
+                   ArrayRef<int64_t> indexedDims) {
+  int64_t rank = getTensorType(whole).getRank();
+  int64_t next = getTensorType(indices).getRank() - 1;
+  bool keepsUnitDims = getTensorType(slices).getRank() == next + rank;
+  SmallVector<std::optional<int64_t>> dims;
+  for (int64_t dim : llvm::seq(rank)) {
+    bool isIndexed = llvm::is_contained(indexedDims, dim);
+    dims.push_back(isIndexed ? std::nullopt : std::optional(next));
+    next += !isIndexed || keepsUnitDims;
+  }
+  return dims;
 }
 
 SetVector<Value> fuse::getUsedValues(Operation *op) {

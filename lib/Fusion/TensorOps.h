@@ -9,6 +9,15 @@
 
 namespace mlir::fuse {
 
+/// Whether a device can hold a scalar or a tensor of `type`.
+bool fitsDevice(Type type);
+
+/// Whether `op` has a ranked tensor among its results.
+bool isOnTensors(Operation *op);
+
+/// Whether `op` is in the body of an op that computes elements.
+bool isInsideTensorOp(Operation *op);
+
 /// Whether `op` makes or reads the elements of tensors that a device can hold.
 bool isTensorWork(Operation *op);
 
@@ -18,6 +27,9 @@ bool isReshape(Operation *op);
 /// Whether `op` only picks elements or makes constants, and so is better
 /// repeated than stored.
 bool isFree(Operation *op);
+
+/// Whether a kernel can run `op` on scalars, leaving aside what is inside it.
+bool isScalarOp(Operation *op);
 
 /// Whether `op` is scalar arithmetic, perhaps with control flow inside.
 bool isScalarWork(Operation *op);
@@ -30,6 +42,15 @@ RankedTensorType getTensorType(Value value);
 
 /// The one constant that all elements of `value` have, or null.
 TypedAttr getSplat(Value value);
+
+/// The destination of a `tensor.insert_slice` or a `tensor.scatter`.
+Value getUpdated(Operation *update);
+
+/// For each dimension of the tensor that a gather or a scatter indexes, that of
+/// its slices which runs along it, or nothing where an index picks the place.
+SmallVector<std::optional<int64_t>> getSliceDims(Value whole, Value slices,
+                                                 Value indices,
+                                                 ArrayRef<int64_t> indexedDims);
 
 /// The part of a body that some values need. Assertions are always needed.
 struct Slice {

@@ -20,7 +20,8 @@ def FormKernelsPass : Pass<"fuse-form-kernels", "::mlir::ModuleOp"> {
                            "::mlir::linalg::LinalgDialect",
                            "::mlir::math::MathDialect",
                            "::mlir::scf::SCFDialect",
-                           "::mlir::tensor::TensorDialect"];
+                           "::mlir::tensor::TensorDialect",
+                           "::mlir::ub::UBDialect"];
 }
 
 def InferRefLayoutPass : Pass<"fuse-infer-ref-layout", "::mlir::ModuleOp"> {

@@ -1,0 +1,129 @@
+"""Graphs too wide or too deep for one kernel are cut, so that none spills or is refused."""
+
+import re
+
+import numpy as np
+import pytest
+
+from support import DTYPES, assert_close, assert_same
+
+
+class Graph:
+    """Writes linalg on matrices, and keeps each value's numpy twin."""
+
+    def __init__(self, element, shape, rng):
+        self.element, self.shape, self.rng = element, shape, rng
+        self.lines, self.arguments, self.values = [], [], {}
+        self.x = self.argument()
+
+    def type(self, name):
+        return f"tensor<{'x'.join(map(str, self.values[name].shape))}x{self.element}>"
+
+    def argument(self):
+        name = f"%v{len(self.values)}"
+        self.values[name] = self.rng.uniform(0.5, 1, self.shape).astype(DTYPES[self.element])
+        self.arguments.append(name)
+        return name
+
+    def emit(self, text, value):
+        name = f"%v{len(self.values)}"
+        self.values[name] = value.astype(DTYPES[self.element])
+        self.lines.append(f"{name} = {text.format(self.type(name))}")
+        return name
+
+    def constant(self, value, shape):
+        return self.emit(f"arith.constant dense<{value:.3f}> : {{}}", np.full(shape, value))
+
+    def apply(self, op, a, b):
+        function = {"addf": np.add, "mulf": np.multiply, "divf": np.divide}[op]
+        return self.emit(f"arith.{op} {a}, {b} : {{}}", function(self.values[a], self.values[b]))
+
+    def shift(self, a, amount):
+        return self.apply("addf", a, self.constant(amount, self.shape))
+
+    def sum(self, a, axis):
+        total = self.values[a].sum(axis, dtype="f8")
+        zeros = self.constant(0, total.shape)
+        text = f"linalg.reduce {{{{ arith.addf }}}} ins({a} : !t) outs({zeros} : {{}})"
+        return self.emit(f"{text} dimensions = [{axis}]", total)
+
+    def normalise(self, a, by):
+        sums = self.sum(by, 1)
+        text = f"linalg.broadcast ins({sums} : {self.type(sums)}) outs({a} : !t) dimensions = [1]"
+        spread = self.emit(text, np.broadcast_to(self.values[sums][:, None], self.shape))
+        return self.apply("divf", a, spread)
+
+    def source(self, results):
+        types = ", ".join(map(self.type, results))
+        return "\n".join(
+            [
+                f"!t = {self.type(self.x)}",
+                f"func.func @main({', '.join(f'{a}: !t' for a in self.arguments)}) -> ({types}) {{",
+                *self.lines,
+                f"return {', '.join(results)} : {types} }}",
+            ]
+        )
+
+
+def row_sums(graph):
+    return [graph.sum(graph.shift(graph.x, i + 1), 1) for i in range(40)]
+
+
+def column_sums(graph):
+    return [graph.sum(graph.shift(graph.x, i + 1), 0) for i in range(40)]
+
+
+def norms_of_one_input(graph):
+    return [graph.normalise(shifted := graph.shift(graph.x, i + 1), shifted) for i in range(12)]
+
+
+def one_norm_of_many_inputs(graph):
+    inputs, total = [graph.argument() for _ in range(30)], graph.x
+    for value in inputs:
+        total = graph.apply("addf", total, value)
+    return [graph.normalise(value, total) for value in inputs]
+
+
+def values_used_in_reverse(graph):
+    chain = [graph.x]
+    for _ in range(130):
+        chain.append(graph.apply("divf", graph.shift(chain[-1], 1), graph.x))
+    total = graph.x
+    for value in reversed(chain):
+        total = graph.apply("divf", graph.shift(total, 1), value)
+    return [total]
+
+
+@pytest.mark.parametrize(
+    "build, element, shape, most_kernels",
+    [
+        (row_sums, "f64", (2, 16384), 4),
+        (column_sums, "f32", (1024, 64), 2),
+        (norms_of_one_input, "f32", (4, 8192), 1),
+        (one_norm_of_many_inputs, "f64", (4, 2048), 3),
+        (values_used_in_reverse, "f64", (8, 128), 4),
+    ],
+)
+def test_no_kernel_spills(compile_mlir, rng, build, element, shape, most_kernels):
+    graph = Graph(element, shape, rng)
+    results = build(graph)
+    program = compile_mlir(graph.source(results), "--report")
+    registers = re.findall(r"^  registers +(.*)$", program.stdout, re.M)
+    assert registers and all(line.endswith("no spills") for line in registers), registers
+    run = program.run(*(graph.values[name] for name in graph.arguments))
+    assert len(run.launches) <= most_kernels
+    for got, name in zip(run.results, results, strict=True):
+        assert_close(got, graph.values[name])
+
+
+def test_more_buffers_than_one_kernel_can_take(compile_mlir, rng):
+    count, t = 600, "tensor<2x4xi32>"
+    whole = f"tensor<{2 * count}x4xi32>"
+    program = compile_mlir(f"""
+    func.func @main({", ".join(f"%x{i}: {t}" for i in range(count))}) -> {whole} {{
+      %y = tensor.concat dim(0) {", ".join(f"%x{i}" for i in range(count))}
+          : ({", ".join([t] * count)}) -> {whole}
+      return %y : {whole}
+    }}""")
+    pieces = rng.integers(-99, 99, (count, 2, 4), np.int32)
+    assert_same(program.run(*pieces).result, pieces.reshape(-1, 4))
