@@ -2,6 +2,9 @@
 
 #include "fuse-mlir/Analysis/TracePressure.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
 #include <map>
 
 using namespace mlir;
@@ -42,9 +45,26 @@ static int64_t countRegisters(const TraceNode &node) {
   return registers;
 }
 
+static bool mayBranch(const TraceNode &node) {
+  const auto *apply = node.as<traced::Apply>();
+  return node.as<traced::Guarded>() ||
+         node.is<arith::DivFOp, arith::RemFOp>() ||
+         (apply && isa<math::MathDialect>(apply->name.getDialect()));
+}
+
 Pressure fuse::measurePressure(const Trace &trace) {
+  bool hasRows = llvm::any_of(trace.getLiveNodes(), [&](TraceNode *node) {
+    return trace.getTiledAxis(*node);
+  });
+  auto isPerElement = [&](TraceNode *node) {
+    return hasRows ? trace.getTiledAxis(*node) != nullptr
+                   : node->variables.size() != 0;
+  };
   DenseMap<const TraceNode *, Life> lives;
+  SmallVector<size_t> branches;
   for (TraceNode *node : trace.getLiveNodes()) {
+    if (mayBranch(*node) && isPerElement(node))
+      branches.push_back(node->id);
     bool isData = node->isLoad();
     for (TraceNode *operand : node->operands) {
       isData |= lives[operand].isData;
@@ -56,7 +76,10 @@ Pressure fuse::measurePressure(const Trace &trace) {
     lives[effect].firstRound = effect->stage + 1;
 
   Pressure pressure;
-  Load held, accumulators, temporaries;
+  Load held, accumulators, acrossBranches, temporaries;
+  auto countBranchesBefore = [&](size_t id) {
+    return llvm::lower_bound(branches, id) - branches.begin();
+  };
   for (TraceNode *node : llvm::reverse(trace.getLiveNodes())) {
     Life life = lives[node];
     int64_t registers = countRegisters(*node);
@@ -74,18 +97,23 @@ Pressure fuse::measurePressure(const Trace &trace) {
     if (!life.isData || life.lastUser == 0)
       continue;
     temporaries.add(node->id, life.lastUser, registers);
+    if (isPerElement(node))
+      acrossBranches.add(countBranchesBefore(node->id + 1),
+                         countBranchesBefore(life.lastUser), registers);
     if (trace.getTiledAxis(*node) && life.firstRound < life.lastRound)
       held.add(life.firstRound, life.lastRound, registers);
   }
   pressure.held = held.getPeak();
   pressure.accumulators = accumulators.getPeak();
+  pressure.acrossBranches = acrossBranches.getPeak();
   pressure.temporaries = temporaries.getPeak();
   return pressure;
 }
 
 double fuse::estimateRegisterUse(const Trace &trace) {
-  // A block of up to this many threads leaves each the most that it can name.
-  constexpr int64_t smallBlock = 256, mostRegisters = 255;
+  // A block of up to this many threads leaves each 255 registers. ptxas takes
+  // up to half as many again as are counted here, to overlap elements.
+  constexpr int64_t smallBlock = 256, mostRegisters = 160;
   // For addresses, and for the insides of a division or a math function.
   constexpr int64_t spare = 32;
 
@@ -103,8 +131,9 @@ double fuse::estimateRegisterUse(const Trace &trace) {
   auto count = [&](int64_t perElement) {
     return double(perElement * (elements - 1) + pressure.temporaries + spare);
   };
+  double whole = count(std::max(pressure.held, pressure.acrossBranches));
   if (longest <= smallBlock)
-    return count(pressure.held) / mostRegisters;
-  return std::max(count(pressure.held) / registersPerThread,
+    return whole / mostRegisters;
+  return std::max(whole / registersPerThread,
                   count(pressure.accumulators) / mostRegisters);
 }

@@ -238,9 +238,11 @@ static bool hasDynamicStrides(KernelOp kernel) {
 
 Value Dispatcher::allocateScratch(const Step &step, Value chunks,
                                   Type element) {
-  if (step.product || !hasDynamicStrides(model.getKernel()))
-    return allocate(MemRefType::get(ShapedType::kDynamic, element),
-                    countScratch(step, chunks));
+  if (step.product || !hasDynamicStrides(model.getKernel())) {
+    auto [shape, sizes] =
+        decomposeMixedValues(getAsOpFoldResult(countScratch(step, chunks)));
+    return allocate(MemRefType::get(shape, element), sizes);
+  }
   // The workspace is planned from sizes alone, but strides have chosen this
   // variant. It has at most one tile of results to a multiprocessor.
   const TraceAxis &outer = step.trace->getOuterAxis();

@@ -57,7 +57,11 @@ int64_t fuse::getElementBudget(const Trace &trace) {
   double words = 0;
   for (auto [points, size] : loads)
     words += size * points / most;
-  words = std::max({words, double(measurePressure(trace).held), 1.0});
+  // Many reductions of one row leave less room for the row.
+  Pressure pressure = measurePressure(trace);
+  words = std::max({words, double(pressure.held),
+                    double(pressure.acrossBranches) / 2,
+                    double(pressure.accumulators) / minElementsPerThread, 1.0});
   auto budget = static_cast<uint64_t>(registersForTiles / words);
   return std::clamp<int64_t>(llvm::bit_floor(budget), minElementsPerThread, 32);
 }

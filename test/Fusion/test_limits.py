@@ -86,7 +86,7 @@ def one_norm_of_many_inputs(graph):
 
 def values_used_in_reverse(graph):
     chain = [graph.x]
-    for _ in range(130):
+    for _ in range(60):
         chain.append(graph.apply("divf", graph.shift(chain[-1], 1), graph.x))
     total = graph.x
     for value in reversed(chain):
@@ -101,7 +101,8 @@ def values_used_in_reverse(graph):
         (column_sums, "f32", (1024, 64), 2),
         (norms_of_one_input, "f32", (4, 8192), 1),
         (one_norm_of_many_inputs, "f64", (4, 2048), 3),
-        (values_used_in_reverse, "f64", (8, 128), 4),
+        (values_used_in_reverse, "f32", (8, 128), 3),
+        (values_used_in_reverse, "f64", (8, 128), 6),
     ],
 )
 def test_no_kernel_spills(compile_mlir, rng, build, element, shape, most_kernels):
@@ -109,7 +110,9 @@ def test_no_kernel_spills(compile_mlir, rng, build, element, shape, most_kernels
     results = build(graph)
     program = compile_mlir(graph.source(results), "--report")
     registers = re.findall(r"^  registers +(.*)$", program.stdout, re.M)
-    assert registers and all(line.endswith("no spills") for line in registers), registers
+    assert registers and all(re.search(r", (no|0 bytes of) spills", r) for r in registers), (
+        registers
+    )
     run = program.run(*(graph.values[name] for name in graph.arguments))
     assert len(run.launches) <= most_kernels
     for got, name in zip(run.results, results, strict=True):

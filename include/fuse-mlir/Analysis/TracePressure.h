@@ -25,8 +25,11 @@ struct Pressure {
   int64_t held = 0;
   /// For each element of a tile that steps along a row, the running values.
   int64_t accumulators = 0;
-  /// The values in between. These count once, because ptxas can finish one
-  /// element before it starts the next.
+  /// For each element, the values that outlive a division, a math function or
+  /// anything else with branches, which ptxas moves nothing across.
+  int64_t acrossBranches = 0;
+  /// All values. The others count once, because ptxas can finish one element
+  /// before it starts the next.
   int64_t temporaries = 0;
 };
 
