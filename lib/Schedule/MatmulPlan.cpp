@@ -279,9 +279,10 @@ void MatmulPlanner::choosePreloads() {
 }
 
 void MatmulPlanner::run(ArrayRef<int64_t> forced) {
-  // `wgmma` would cut f32 off to tf32, and not round it.
   if (result.isNarrow())
     tryWarpgroups();
+  else if (plan.usesTensorCores())
+    plan.whyNoWarpgroups = "that would cut f32 off to tf32, and not round it";
   chooseTile(forced);
   // The loop of a warpgroup starts one product before it looks at the depth.
   plan.minDepth = plan.usesWarpgroups ? 1 : 0;

@@ -219,7 +219,8 @@ def test_whole_operands_of_an_epilogue_come_by_tma(compile_mlir, rng, k, count):
 @pytest.mark.parametrize(("element", "count"), [("f32", 1), ("f16", 1), ("f16", 2), ("f32", 3)])
 def test_epilogues_stay_in_registers(compile_mlir, chip, element, count):
     source = write_residuals(4008, 4008, 4096, element, count)
-    report = compile_mlir(source, "--report", chip=chip).stdout
-    assert "in 1 kernel(s)" in report
+    program = compile_mlir(source, "--report", chip=chip)
+    report = program.stdout
+    assert "in 1 kernel(s)" in report and "warning" not in program.stderr
     # ptxas gives up a register or two of its own accord, if one more block then fits.
     assert re.search(r"registers +\d+, (no spills|[48] bytes of spills)", report), report
