@@ -116,7 +116,7 @@ void BlockOp::build(OpBuilder &builder, OperationState &state,
                     ArrayRef<OpFoldResult> extents) {
   auto [sizes, dynamic] = decomposeMixedValues(extents);
   build(builder, state, dynamic, builder.getDenseI64ArrayAttr(sizes),
-        /*ref_layout=*/nullptr, /*width=*/nullptr);
+        /*refLayout=*/nullptr, /*width=*/nullptr);
   state.regions.front()->emplaceBlock();
 }
 

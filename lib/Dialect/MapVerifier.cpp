@@ -128,6 +128,25 @@ static Access getAccess(Op op, ArrayRef<int64_t> extents) {
           llvm::to_vector(extents)};
 }
 
+static void addBox(Access &access) {
+  SmallVector<std::optional<int64_t>> first(access.map.getNumInputs());
+  SmallVector<std::optional<int64_t>> last = first;
+  for (auto [dim, extent] : llvm::enumerate(access.extents)) {
+    first[dim] = 0;
+    if (ShapedType::isStatic(extent))
+      last[dim] = extent - 1;
+  }
+  for (AffineExpr result : access.map.getResults()) {
+    auto getBound = [&](bool isUpper) {
+      return getBoundForAffineExpr(result, access.map.getNumDims(),
+                                   access.map.getNumSymbols(), first, last,
+                                   isUpper);
+    };
+    access.box.emplace_back(getBound(false).value_or(INT64_MIN),
+                            getBound(true).value_or(INT64_MAX));
+  }
+}
+
 static bool dividesBadly(AffineExpr expr) {
   auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
   if (!binary || expr.getKind() == AffineExprKind::Add ||
@@ -155,13 +174,9 @@ static LogicalResult verifyBounds(const Access &access,
                                   ArrayRef<int64_t> shape) {
   for (auto [dim, size] : llvm::enumerate(shape)) {
     AffineExpr coordinate = access.map.getResult(dim);
-    // The common case needs no search.
-    if (auto same = dyn_cast<AffineDimExpr>(coordinate);
-        same && (ShapedType::isDynamic(size) ||
-                 access.extents[same.getPosition()] <= size))
-      continue;
+    auto [least, largest] = access.box[dim];
     for (bool isBefore : {true, false}) {
-      if (!isBefore && ShapedType::isDynamic(size))
+      if (isBefore ? least >= 0 : ShapedType::isDynamic(size) || largest < size)
         continue;
       Search search;
       search.addPoint(access, /*assumed=*/1);
@@ -190,7 +205,10 @@ LogicalResult MapVerifier::verify(ReadOp read, ArrayRef<int64_t> extents,
   if (failed(verifyForm(access, shape.size())))
     return failure();
   bool mayBeSkipped = !isa<BlockOp>(read->getParentOp());
-  return isPromised || mayBeSkipped ? success() : verifyBounds(access, shape);
+  if (isPromised || mayBeSkipped)
+    return success();
+  addBox(access);
+  return verifyBounds(access, shape);
 }
 
 static LogicalResult reportCollision(const Access &write, const Access &earlier,
@@ -241,6 +259,9 @@ static LogicalResult verifyPointsDiffer(const Access &write) {
 }
 
 static LogicalResult verifyApart(const Access &write, const Access &earlier) {
+  for (auto [a, b] : llvm::zip_equal(write.box, earlier.box))
+    if (a.second < b.first || b.second < a.first)
+      return success();
   Search search;
   SmallVector<AffineExpr> a = search.addPoint(write, /*assumed=*/1);
   SmallVector<AffineExpr> b = search.addPoint(earlier, /*assumed=*/1);
@@ -286,6 +307,7 @@ LogicalResult MapVerifier::verify(WriteOp write, ArrayRef<int64_t> extents,
     return failure();
   if (isPromised)
     return success();
+  addBox(access);
   if (failed(verifyBounds(access, buffer.getShape())) ||
       failed(verifyPointsDiffer(access)))
     return failure();

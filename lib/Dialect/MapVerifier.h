@@ -25,6 +25,9 @@ public:
     Operation *op;
     AffineMap map;
     SmallVector<int64_t> extents;
+    /// For each result, the least and the largest value that it may have. Most
+    /// questions end there, with no search.
+    SmallVector<std::pair<int64_t, int64_t>> box = {};
   };
 
 private:

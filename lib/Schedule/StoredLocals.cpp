@@ -54,6 +54,8 @@ static Appraisal appraise(const Partition &partition) {
         appraisal.suspects.insert(step);
     }
   }
+  if (model.isTooLarge())
+    appraisal.cost = std::numeric_limits<double>::infinity();
   return appraisal;
 }
 
@@ -143,25 +145,23 @@ static std::optional<Partition> storeFirst(const Partition &partition,
 
 Partition fuse::partitionAtLeastCost(KernelOp kernel,
                                      ArrayRef<Update> updates) {
-  SmallVector<Partition, 0> trials;
-  trials.emplace_back(kernel, KernelModel::Memory{llvm::to_vector(updates), 0});
+  std::optional<Partition> trial(
+      std::in_place, kernel, KernelModel::Memory{llvm::to_vector(updates), 0});
   // Fusion has weighed this for the kernels that it reports on.
   if (kernel->hasAttr("fuse.report") ||
       (kernel.getOps<ReduceOp>().empty() && kernel.getOps<MatmulOp>().empty()))
-    return std::move(trials.front());
+    return std::move(*trial);
 
-  constexpr size_t maxTrials = 16;
-  SmallVector<double> costs;
-  while (true) {
-    Appraisal appraisal = appraise(trials.back());
-    costs.push_back(trials.back().model->isTooLarge()
-                        ? std::numeric_limits<double>::infinity()
-                        : appraisal.cost);
-    std::optional<Partition> next = trials.size() < maxTrials
-                                        ? storeFirst(trials.back(), appraisal)
-                                        : std::nullopt;
-    if (!next)
-      return std::move(trials[llvm::min_element(costs) - costs.begin()]);
-    trials.push_back(std::move(*next));
+  std::optional<Partition> best;
+  double least = 0;
+  while (trial) {
+    Appraisal appraisal = appraise(*trial);
+    std::optional<Partition> next = storeFirst(*trial, appraisal);
+    if (!best || appraisal.cost < least) {
+      best = std::move(trial);
+      least = appraisal.cost;
+    }
+    trial = std::move(next);
   }
+  return std::move(*best);
 }

@@ -235,6 +235,27 @@ def test_reductions_across_each_other_run_once_each(compile_kernels, rng):
         kernels.run([x], [x[1:]])
 
 
+def test_many_alternating_reductions_take_linear_work(compile_kernels, rng):
+    count, steps = 18, ""
+    x = expected = draw(rng, [64, 64], "i32")
+    for i in range(count):
+        source = f"#fuse.local<{2 * i - 1}>" if i else "#fuse.input<0>"
+        steps += f"""
+        fuse.reduce maxsi {source} dims [{i % 2}] -> #fuse.local<{2 * i}>
+        fuse.block {{
+          %x = fuse.read {source} : i32
+          %max = fuse.read #fuse.local<{2 * i}> : i32
+          %y = arith.xori %x, %max : i32
+          fuse.write %y, #fuse.local<{2 * i + 1}> : i32
+        }}"""
+        expected = expected ^ expected.max(i % 2, keepdims=True)
+    signature = "inputs(memref<64x64xi32>) outputs(memref<64x64xi32>)"
+    source = f"fuse.kernel @k {signature} {{ {steps} {write_out(2 * count - 1, 0, 'i32')} }}"
+    run = compile_kernels(source).run([x], [x])
+    assert_same(run.result, expected)
+    assert len(run.launches) <= count
+
+
 def test_a_reduction_is_not_repeated_for_each_reader(compile_kernels, rng):
     source = """
     fuse.kernel @outer inputs(memref<?x?xi32>) outputs(memref<?x?xi32>) {
