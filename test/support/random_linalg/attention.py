@@ -66,6 +66,10 @@ def attention(b: Builder, _: Tensor) -> Tensor:
     element = b.rng.choice(["f16", "f16", "f16", "bf16", "f32"])
     b.max_elements = max(b.max_elements, 30_000)
     sizes = [b.new_size(3), b.new_size(131), b.new_size(200)]
+    if b.chance(0.12):
+        # As in decoding.
+        b.max_elements = 150_000
+        sizes = [b.new_size(2), b.new_size(8), Size.of(b.rng.randint(4097, 4700))]
     sizes.append(Size.of(b.rng.choice([8, 16, 20, 32, 33, 64, 80, 128])))
 
     def factor(dims: list[int]) -> Tensor:

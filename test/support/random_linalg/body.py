@@ -119,9 +119,16 @@ class Body:
             return self.select(self.compare(a, b), a, b)
         if roll < 0.2 and a.element in ("i16", "i32", "i64"):
             return self._divide_if_positive(a, b)
+        if roll < 0.27 and a.element in ("i16", "i32", "i64"):
+            return self._mix_in_few_bits(a, b)
         return self.binary(
             self.rng.choice(FLOAT_OPS if a.element in PRECISION else INTEGER_OPS), a, b
         )
+
+    def _mix_in_few_bits(self, a: Scalar, b: Scalar) -> Scalar:
+        narrow = f"i{self.rng.choice([2, 4, 7, 12])}"
+        mixed = self.mix(self.cast("trunci", a, narrow), self.cast("trunci", b, narrow))
+        return self.cast(self.rng.choice(["extsi", "extui"]), mixed, a.element)
 
     def _divide_if_positive(self, a: Scalar, b: Scalar) -> Scalar:
         op = self.rng.choice(["divsi", "remsi", "floordivsi", "divui"])

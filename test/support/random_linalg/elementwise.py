@@ -54,10 +54,14 @@ def arith_on_tensors(b: Builder, x: Tensor) -> Tensor:
     return b.define(f"arith.{op} {x.name}, {y.name} : {{}}", like)
 
 
-def scalar_from_tensor(b: Builder, x: Tensor) -> Tensor:
+def extract(b: Builder, x: Tensor) -> str:
     require(all(min(size.values) > 0 for size in x.shape))
     at = ", ".join(b.index(b.derive(size, -1, b.rng.randint(1, 3))) for size in x.shape)
-    scalar = b.emit(f"tensor.extract {x.name}[{at}] : {x.type}")
+    return b.emit(f"tensor.extract {x.name}[{at}] : {x.type}")
+
+
+def scalar_from_tensor(b: Builder, x: Tensor) -> Tensor:
+    scalar = extract(b, x)
     y = b.rng.choice([t for t in b.tensors if t.tolerance == "exact"])
     if y.element == x.element and all(min(size.values) > 0 for size in y.shape) and b.chance(0.5):
         at = ", ".join(b.index(b.derive(size, -1, 2)) for size in y.shape)

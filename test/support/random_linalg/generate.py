@@ -36,15 +36,30 @@ def _make_region(b: Builder, x: Tensor) -> str:
     return "{\n  " + "\n".join(lines).replace("\n", "\n  ") + "\n}"
 
 
+def _make_selector(b: Builder, x: Tensor, choices: int) -> str:
+    """An index below `choices`, which the host knows or which comes from an element of `x`."""
+    if b.chance(0.4):
+        return b.index(Size(tuple(b.rng.randrange(choices) for _ in range(CASES)), is_dynamic=True))
+    numbers = b.convert(x if b.chance(0.7) else b.argument(()), "i32")
+    index = b.emit(f"arith.index_cast {elementwise.extract(b, numbers)} : i32 to index")
+    return b.emit(f"arith.remui {index}, {b.index(Size.of(choices))} : index")
+
+
 def _branch(b: Builder, x: Tensor) -> Tensor:
-    flag = b.index(Size(tuple(b.rng.randrange(2) for _ in range(CASES)), is_dynamic=True))
-    condition = b.emit(f"arith.index_cast {flag} : index to i1")
+    condition = b.emit(f"arith.index_cast {_make_selector(b, x, 2)} : index to i1")
     text = f"scf.if {condition} -> {{}} {_make_region(b, x)} else {_make_region(b, x)}"
     return b.define(text, Tensor("", x.shape, x.element))
 
 
+def _switch(b: Builder, x: Tensor) -> Tensor:
+    text = f"scf.index_switch {_make_selector(b, x, 3)} -> {{}}"
+    for label in ("case 2", "case 0", "default"):
+        text += f" {label} {_make_region(b, x)}"
+    return b.define(text, Tensor("", x.shape, x.element))
+
+
 def _loop(b: Builder, x: Tensor) -> Tensor:
-    zero, one, steps = (b.index(size) for size in (Size.of(0), Size.of(1), b.new_size(3)))
+    zero, one, steps = b.index(Size.of(0)), b.index(Size.of(1)), _make_selector(b, x, 4)
     now = Tensor(next(b.names), x.shape, x.element)
     text = f"scf.for {next(b.names)} = {zero} to {steps} step {one}"
     text += f" iter_args({now.name} = {x.name}) -> {{}} {_make_region(b, now)}"
@@ -71,8 +86,9 @@ _STEPS: dict[Step, float] = {
     products.matmul: 3,
     products.convolution: 0.7,
     attention.attention: 0.8,
-    _branch: 0.25,
-    _loop: 0.25,
+    _branch: 0.4,
+    _switch: 0.15,
+    _loop: 0.4,
 }
 
 

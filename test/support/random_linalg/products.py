@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from .body import PRECISION, SMALL, Body, Scalar
-from .builder import Builder, affine_map, require
-from .program import Size, Tensor, count
+from .builder import Access, Builder, affine_map, require
+from .program import Shape, Size, Tensor, count
 from .views import make_view, pad_by
 
 _MAX_TERMS = 3_000_000
@@ -39,6 +39,27 @@ def _make_sums(b: Builder, shape: Sequence[Size], element: str) -> Tensor:
     return b.map(init, element, lambda body, value: body.binary(add, value, 0))
 
 
+def _unpack(b: Builder, shape: Shape, element: str) -> Tensor:
+    """Small numbers from fields of 32-bit words, each times the scale of its group."""
+    bits, axis, scaled = b.rng.choice([2, 4, 8]), *b.rng.choices(range(len(shape)), k=2)
+    require(all(min(size.values) > 0 for size in shape))
+
+    def divide(along: int, by: int, element: str) -> Access:
+        sizes = (b.derive(n, by - 1, by) if dim == along else n for dim, n in enumerate(shape))
+        dims = [f"d{dim} floordiv {by}" if dim == along else dim for dim in range(len(shape))]
+        return b.argument(tuple(sizes), element, is_finite=True), dims
+
+    def compute(body: Body, values: list[Scalar]) -> list[Scalar]:
+        place = body.convert(body.binary("remui", body.index(axis), 32 // bits), "i32")
+        shifted = body.binary("shrui", values[0], body.binary("muli", place, bits))
+        field = body.binary("subi", body.binary("andi", shifted, 2**bits - 1), 2 ** (bits - 1))
+        bound = 2 ** (bits - 1)
+        return [body.binary("mulf", body.cast("sitofp", field, element, bound), values[1])]
+
+    ins = [divide(axis, 32 // bits, "i32"), divide(scaled, b.rng.choice([1, 8, 32, 128]), element)]
+    return b.generic(len(shape), ins, [(b.empty(shape, element), range(len(shape)))], compute)[0]
+
+
 def matmul(b: Builder, x: Tensor) -> Tensor:
     require(x.rank)
     order = b.shuffled(range(x.rank)) if b.chance(0.4) else list(range(x.rank))
@@ -54,9 +75,12 @@ def matmul(b: Builder, x: Tensor) -> Tensor:
 
     x, total = _choose_types(b, x, depth)
     shape = tuple(sizes[dim] for dim in right)
-    y = b.within(
-        make_view(b, shape, x.element) if b.chance(0.4) else b.operand(shape, x.element), SMALL
-    )
+    if x.element in PRECISION and b.chance(0.2):
+        y = _unpack(b, shape, x.element)
+    else:
+        y = make_view(b, shape, x.element) if b.chance(0.4) else b.operand(shape, x.element)
+    if total in PRECISION:
+        y = b.within(y, 2 ** PRECISION[total] / max(x.bound, 1) / (depth + 1))
     init = _make_sums(b, [sizes[dim] for dim in result], total)
     factors = b.rng.sample([(x, list(range(x.rank))), (y, right)], 2)
 
@@ -70,7 +94,7 @@ def matmul(b: Builder, x: Tensor) -> Tensor:
     else:
         operands, dims = zip(*factors, (init, result), strict=True)
         z = contract(b, len(sizes), operands, dims)
-    return b.restate(z, (x.bound * depth + 1) * SMALL)
+    return b.restate(z, x.bound * y.bound * depth + SMALL)
 
 
 def convolution(b: Builder, x: Tensor) -> Tensor:
