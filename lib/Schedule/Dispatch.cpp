@@ -178,51 +178,53 @@ Value Dispatcher::test(const Condition &condition) {
 }
 
 Value Dispatcher::countTiles(const Step &step, const TraceAxis &axis) {
-  return evaluate(axis.vectors.ceilDiv(step.tiling[axis].vectors));
+  return evaluate(axis.vectors.ceilDiv(step.getTiling()[axis].vectors));
 }
 
 Value Dispatcher::countChunks(const Step &step) {
-  if (step.product)
-    return constant(step.product->chunks);
+  if (step.getProduct())
+    return constant(step.getProduct()->chunks);
   if (std::optional<int64_t> chunks = getStaticChunks(step))
     return constant(*chunks);
   Value chunks = constant(1);
-  for (const TraceAxis *axis : getTiledAxes(*step.trace))
+  for (const TraceAxis *axis : getTiledAxes(step.getTrace()))
     chunks =
         builder.createOrFold<arith::MaxSIOp>(chunks, countTiles(step, *axis));
-  if (step.trace->getWalk().phase != Phase::Partial)
+  if (step.getTrace().getWalk().phase != Phase::Partial)
     return chunks;
   Value blocks = builder.createOrFold<arith::MaxSIOp>(
-      countTiles(step, step.trace->getOuterAxis()), constant(1));
+      countTiles(step, step.getTrace().getOuterAxis()), constant(1));
   Value wanted = builder.createOrFold<arith::CeilDivSIOp>(
       constant(getSplitBlocks(chip)), blocks);
   return builder.createOrFold<arith::MinSIOp>(chunks, wanted);
 }
 
 Value Dispatcher::countBlocks(const Step &step, Value chunks) {
-  const Trace &trace = *step.trace;
+  const Trace &trace = step.getTrace();
   Value blocks = countTiles(step, trace.getOuterAxis());
   if (step.getPhase() != Phase::Combine)
     blocks = builder.createOrFold<arith::MulIOp>(blocks, chunks);
-  if (!step.product)
+  if (!step.getProduct())
     return blocks;
   for (Value factor : {countTiles(step, trace.getInnerAxis()),
                        evaluate(trace.getWalk().batchExtent)})
     blocks = builder.createOrFold<arith::MulIOp>(blocks, factor);
-  return step.product->isPersistent()
+  return step.getProduct()->isPersistent()
              ? builder.createOrFold<arith::MinSIOp>(
                    blocks, constant(chip.multiprocessors))
              : blocks;
 }
 
 Value Dispatcher::countScratch(const Step &step, Value chunks) {
-  if (step.product && step.product->kernel.scores)
+  const ProductPlan *product = step.getProduct();
+  if (product && product->kernel.scores)
     return builder.createOrFold<arith::MulIOp>(
-        countBlocks(step, chunks), constant(step.product->getStateSize()));
-  IndexExpr perChunk = step.trace->getOuterAxis().extent;
-  if (step.product)
-    perChunk = perChunk * step.trace->getInnerAxis().extent *
-               step.trace->getWalk().batchExtent;
+        countBlocks(step, chunks), constant(product->getStateSize()));
+  const Trace &trace = step.getTrace();
+  IndexExpr perChunk = trace.getOuterAxis().extent;
+  if (product)
+    perChunk =
+        perChunk * trace.getInnerAxis().extent * trace.getWalk().batchExtent;
   return builder.createOrFold<arith::MulIOp>(chunks, evaluate(perChunk));
 }
 
@@ -238,17 +240,17 @@ static bool hasDynamicStrides(KernelOp kernel) {
 
 Value Dispatcher::allocateScratch(const Step &step, Value chunks,
                                   Type element) {
-  if (step.product || !hasDynamicStrides(model.getKernel())) {
+  if (step.getProduct() || !hasDynamicStrides(model.getKernel())) {
     auto [shape, sizes] =
         decomposeMixedValues(getAsOpFoldResult(countScratch(step, chunks)));
     return allocate(MemRefType::get(shape, element), sizes);
   }
   // The workspace is planned from sizes alone, but strides have chosen this
   // variant. It has at most one tile of results to a multiprocessor.
-  const TraceAxis &outer = step.trace->getOuterAxis();
+  const TraceAxis &outer = step.getTrace().getOuterAxis();
   int64_t blocks = getSplitBlocks(chip) + chip.multiprocessors;
   return allocate(
-      MemRefType::get(blocks * step.tiling[outer].vectors * outer.width,
+      MemRefType::get(blocks * step.getTiling()[outer].vectors * outer.width,
                       element),
       {});
 }
@@ -259,7 +261,7 @@ SmallVector<Value> Dispatcher::run(const Step &step, Value chunks,
   SmallVector<Value> scalars = launch.getScalars();
   for (IndexExpr size : step.parameters)
     scalars.push_back(builder.createOrFold<arith::IndexCastOp>(
-        step.trace->getIndexType(), size ? evaluate(size) : chunks));
+        step.getTrace().getIndexType(), size ? evaluate(size) : chunks));
   TileKernelOp kernel = step.kernel;
   auto started = LaunchOp::create(builder, kernel.getSymName(),
                                   ValueRange(grid), inputs, outputs, scalars);

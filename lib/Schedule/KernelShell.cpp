@@ -9,7 +9,7 @@ using namespace mlir;
 using namespace mlir::fuse;
 
 KernelShell::KernelShell(Step &step) : step(step) {
-  const Trace &trace = *step.trace;
+  const Trace &trace = step.getTrace();
   KernelOp source = trace.getModel().getKernel();
   auto scratch = llvm::map_to_vector(step.getScratchTypes(), [](Type element) {
     return Type(MemRefType::get(ShapedType::kDynamic, element));
@@ -24,14 +24,14 @@ KernelShell::KernelShell(Step &step) : step(step) {
       type = buffer.clone(getValueType(buffer.getElementType()));
   ImplicitLocOpBuilder builder(source.getLoc(), source.getContext());
   step.kernel = TileKernelOp::create(builder, source.getSymName(), types,
-                                     step.tiling.warps);
+                                     step.getTiling().warps);
   TileKernelOp::ensureTerminator(step.kernel.getRegion(), builder,
                                  source.getLoc());
   body = &step.kernel.getRegion().front();
 }
 
 Value KernelShell::getBuffer(unsigned position) const {
-  const Trace &trace = *step.trace;
+  const Trace &trace = step.getTrace();
   size_t inputs = trace.getModel().getKernel().getInputs().size();
   size_t own = trace.getModel().getBuffers().size();
   if (step.getPhase() == Phase::Combine && position >= inputs)
@@ -41,14 +41,14 @@ Value KernelShell::getBuffer(unsigned position) const {
 }
 
 Value KernelShell::getScalar(unsigned position) const {
-  return body->getArgument(step.trace->getModel().getBuffers().size() +
+  return body->getArgument(step.getTrace().getModel().getBuffers().size() +
                            step.getScratchTypes().size() + position);
 }
 
 Value KernelShell::getParameter(IndexExpr size) {
   if (!llvm::is_contained(step.parameters, size)) {
     step.parameters.push_back(size);
-    body->addArgument(step.trace->getIndexType(), step.kernel.getLoc());
+    body->addArgument(step.getTrace().getIndexType(), step.kernel.getLoc());
   }
   return body->getArguments()
       .end()[llvm::find(step.parameters, size) - step.parameters.end()];
@@ -56,14 +56,14 @@ Value KernelShell::getParameter(IndexExpr size) {
 
 Value KernelShell::getIndex(int64_t value) {
   auto builder = ImplicitLocOpBuilder::atBlockBegin(step.kernel.getLoc(), body);
-  return arith::ConstantIntOp::create(builder, step.trace->getIndexType(),
+  return arith::ConstantIntOp::create(builder, step.getTrace().getIndexType(),
                                       value);
 }
 
 Value KernelShell::getBlockId() {
   auto builder = ImplicitLocOpBuilder::atBlockBegin(step.kernel.getLoc(), body);
   return arith::IndexCastUIOp::create(
-      builder, step.trace->getIndexType(),
+      builder, step.getTrace().getIndexType(),
       gpu::BlockIdOp::create(builder, gpu::Dimension::x));
 }
 

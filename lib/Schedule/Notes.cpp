@@ -28,23 +28,24 @@ static std::string describeProduct(const ProductPlan &plan) {
 }
 
 static std::string describeSchedule(Schedule schedule, const Step &step) {
-  if (step.product)
-    return describeProduct(*step.product);
+  if (step.getProduct())
+    return describeProduct(*step.getProduct());
   constexpr std::array names = {"flat elementwise",  "elementwise by rows",
                                 "tiled elementwise", "row reduction",
                                 "column reduction",  "one loop to a thread"};
-  const Trace &trace = *step.trace;
+  const Trace &trace = step.getTrace();
   const Walk &walk = trace.getWalk();
   std::string text = names[static_cast<int>(schedule)];
   if (walk.phase != Phase::Whole)
     text += walk.phase == Phase::Partial ? ", first half" : ", second half";
   const TraceAxis &outer = trace.getOuterAxis();
-  text += llvm::formatv(", tile {0}", step.tiling[outer].vectors * outer.width);
+  text += llvm::formatv(", tile {0}",
+                        step.getTiling()[outer].vectors * outer.width);
   llvm::ListSeparator separator(" and ");
   for (const TraceAxis *axis : getTiledAxes(trace))
     text += llvm::formatv("{0}x{1}{2}", StringRef(separator),
-                          step.tiling[*axis].vectors * axis->width,
-                          step.tiling[*axis].isLooped ? " in a loop" : "");
+                          step.getTiling()[*axis].vectors * axis->width,
+                          step.getTiling()[*axis].isLooped ? " in a loop" : "");
   return text + llvm::formatv(", vectors of {0}{1}, {2}-bit indices",
                               std::max(walk.outerWidth, walk.innerWidth),
                               walk.rowStart ? " at aligned addresses" : "",
@@ -93,14 +94,14 @@ static void countElements(const Trace &trace, Touched &touched) {
 }
 
 static std::string describeBytes(const Step &step) {
-  KernelModel &model = step.trace->getModel();
+  KernelModel &model = step.getTrace().getModel();
   Touched touched;
   // The first launch of split attention has the epilogue's tiles, not its work.
-  if (step.getPhase() == step.trace->getWalk().phase ||
+  if (step.getPhase() == step.getTrace().getWalk().phase ||
       step.getPhase() == Phase::Combine)
-    countElements(*step.trace, touched);
-  if (step.product && step.getPhase() != Phase::Combine)
-    for (const Plane &plane : step.product->factors)
+    countElements(step.getTrace(), touched);
+  if (step.getProduct() && step.getPhase() != Phase::Combine)
+    for (const Plane &plane : step.getProduct()->factors)
       countElements(*plane.trace, touched);
   IndexExpr read = model.getAlgebra().constant(0);
   IndexExpr written = read;
@@ -199,7 +200,7 @@ static SmallVector<int64_t> findInPlacePairs(const Trace &trace) {
 
 void fuse::attachNotes(Variant &variant, bool isAlone) {
   for (Step &step : variant.steps) {
-    KernelModel &model = step.trace->getModel();
+    KernelModel &model = step.getTrace().getModel();
     KernelOp source = model.getKernel();
     Builder builder(source.getContext());
     NamedAttrList notes(source->getAttrOfType<DictionaryAttr>("fuse.report"));
@@ -210,15 +211,15 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
     note("schedule", describeSchedule(variant.schedule, step));
     note("when", describeConditions(model, variant.conditions));
     note("bytes", describeBytes(step));
-    if (step.product && step.getPhase() != Phase::Combine)
-      notes.set("operations", countOperations(*step.product, builder));
+    if (step.getProduct() && step.getPhase() != Phase::Combine)
+      notes.set("operations", countOperations(*step.getProduct(), builder));
     step.kernel->setAttr("fuse.report",
                          notes.getDictionary(source.getContext()));
 
     bool isElementwise = variant.schedule == Schedule::Flat ||
                          variant.schedule == Schedule::Lines;
     if (isAlone && isElementwise)
-      if (SmallVector<int64_t> pairs = findInPlacePairs(*step.trace);
+      if (SmallVector<int64_t> pairs = findInPlacePairs(step.getTrace());
           !pairs.empty())
         step.kernel->setAttr("fuse.in_place",
                              builder.getDenseI64ArrayAttr(pairs));
@@ -226,7 +227,7 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
 }
 
 void fuse::remarkOnSlowPath(const Variant &variant, const Chip &chip) {
-  const ProductPlan *plan = variant.steps.front().product.get();
+  const ProductPlan *plan = variant.steps.front().getProduct();
   if (!plan || plan->usesWarpgroups || plan->hasOneRow())
     return;
   const Factor &lhs = plan->kernel.result.lhs;

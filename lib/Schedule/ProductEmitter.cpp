@@ -19,15 +19,16 @@ void fuse::emitProductKernel(Step &step) {
 }
 
 ProductEmitter::ProductEmitter(Step &step)
-    : plan(*step.product), shell(step),
+    : plan(*step.getProduct()), shell(step),
       builder(plan.kernel.result.lhs.step->getLoc(), /*rank=*/2) {
   builder.setInsertionPoint(shell.getEnd());
-  TileEmitter sizes(shell, *step.trace, step.tiling, {}, shell.getEnd());
+  TileEmitter sizes(shell, step.getTrace(), step.getTiling(), {},
+                    shell.getEnd());
   auto count = [&](const TraceAxis &axis) {
-    return sizes.evaluate(axis.vectors.ceilDiv(step.tiling[axis].vectors));
+    return sizes.evaluate(axis.vectors.ceilDiv(step.getTiling()[axis].vectors));
   };
-  down = count(step.trace->getOuterAxis());
-  across = count(step.trace->getInnerAxis());
+  down = count(step.getTrace().getOuterAxis());
+  across = count(step.getTrace().getInnerAxis());
 }
 
 Value ProductEmitter::countJobs() {

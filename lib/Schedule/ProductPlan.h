@@ -36,7 +36,7 @@ ProductChoice chooseWidths(KernelModel &model, const ProductKernel &kernel,
 /// The least that `cp.async` copies.
 constexpr int64_t minCopyBytes = 4;
 
-/// A trace over one matrix, and its tile.
+/// A trace and its tile. In a product, it runs over one matrix.
 struct Plane {
   std::shared_ptr<Trace> trace;
   TilePlan tiling;

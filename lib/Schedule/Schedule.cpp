@@ -45,7 +45,7 @@ struct ScheduledKernel {
       return;
     for (Variants &variants : walks) {
       for (Variant &variant : variants) {
-        llvm::for_each(variant.steps, variant.steps.front().product
+        llvm::for_each(variant.steps, variant.steps.front().getProduct()
                                           ? emitProductKernel
                                           : emitTileKernel);
         attachNotes(variant, /*isAlone=*/walks.size() == 1);
@@ -58,7 +58,7 @@ struct ScheduledKernel {
       return reportTooLarge();
     for (const Variants &variants : walks)
       for (const Variant &variant : variants)
-        if (const ProductPlan *plan = variant.steps.front().product.get();
+        if (const ProductPlan *plan = variant.steps.front().getProduct();
             plan && !options.productTile.empty() &&
             failed(plan->verifyFits(options.chip)))
           return failure();

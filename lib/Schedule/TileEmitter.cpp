@@ -23,7 +23,8 @@ void fuse::emitTileKernel(Step &step) {
     placement.outer = arith::DivUIOp::create(builder, placement.outer, chunks);
   }
   placement.chunk = placement.inner;
-  TileEmitter(shell, *step.trace, step.tiling, placement, shell.getEnd())
+  TileEmitter(shell, step.getTrace(), step.getTiling(), placement,
+              shell.getEnd())
       .emitEffects();
   shell.finish();
 }

@@ -16,16 +16,17 @@ using namespace mlir::fuse;
 using Kind = Condition::Kind;
 
 ArrayRef<Type> Step::getScratchTypes() const {
+  const ProductPlan *product = getProduct();
   return product && product->kernel.scores && product->chunks > 1
              ? ArrayRef(product->kernel.result.accumulator)
-             : trace->getScratchTypes();
+             : getTrace().getScratchTypes();
 }
 
 std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
-  if (step.trace->getWalk().phase == Phase::Partial)
+  if (step.getTrace().getWalk().phase == Phase::Partial)
     return step.chunks;
   int64_t chunks = 1;
-  for (auto [axis, tile] : step.tiling.tiles) {
+  for (auto [axis, tile] : step.getTiling().tiles) {
     if (axis->role != TraceAxis::Role::Grid)
       continue;
     std::optional<int64_t> vectors = axis->vectors.getConstant();
@@ -90,10 +91,10 @@ Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
     walk.indexBits = indexBits;
     auto trace = std::make_shared<Trace>(model, walk);
     TilePlan tiling = tile(choice.schedule, *trace, chip, capacity);
-    variant.steps.push_back({std::move(trace), std::move(tiling)});
+    variant.steps.push_back({Plane{std::move(trace), std::move(tiling)}});
   }
   for (const Step &step : variant.steps)
-    addConditions(variant, *step.trace);
+    addConditions(variant, step.getTrace());
   return variant;
 }
 
@@ -160,19 +161,20 @@ void Planner::addSplit(const WalkChoice &choice, const Trace &trace) {
   split.walk.separatesEdges = false;
   Variant variant = makeVariant(split, {Phase::Partial, Phase::Combine});
   const Step &partial = variant.steps.front();
-  const TraceAxis &outer = partial.trace->getOuterAxis();
-  SmallVector<const TraceAxis *> inner = getTiledAxes(*partial.trace);
-  if (partial.trace->getScratchTypes().empty() || inner.size() != 1 ||
-      !partial.tiling[*inner.front()].isLooped)
+  const TraceAxis &outer = partial.getTrace().getOuterAxis();
+  SmallVector<const TraceAxis *> inner = getTiledAxes(partial.getTrace());
+  if (partial.getTrace().getScratchTypes().empty() || inner.size() != 1 ||
+      !partial.getTiling()[*inner.front()].isLooped)
     return;
-  int64_t vectors = partial.tiling[outer].vectors;
+  int64_t vectors = partial.getTiling()[outer].vectors;
   variant.conditions.push_back(
       {inner.front()->extent, Kind::AtLeast,
        splitThreshold / std::min(vectors * outer.width, Chip::warpSize)});
   variant.conditions.push_back(
       {outer.vectors, Kind::AtMost, vectors * chip.multiprocessors});
   auto countTiles = [&](const TraceAxis &axis) {
-    return axis.vectors.ceilDiv(partial.tiling[axis].vectors).getConstant();
+    return axis.vectors.ceilDiv(partial.getTiling()[axis].vectors)
+        .getConstant();
   };
   if (std::optional blocks = countTiles(outer), tiles = countTiles(*inner[0]);
       blocks && tiles)
@@ -186,16 +188,16 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   if (isComplete())
     return;
   Variant whole = makeVariant(choice, Phase::Whole);
-  const Trace *trace = whole.steps.front().trace.get();
-  const TilePlan &tiling = whole.steps.front().tiling;
+  const Trace &trace = whole.steps.front().getTrace();
+  const TilePlan &tiling = whole.steps.front().getTiling();
   if (choice.schedule == Schedule::Rows && indexBits == 32)
-    addCapacities(choice, *trace);
+    addCapacities(choice, trace);
   if (choice.walk.sweep == Sweep::Tile && (indexBits == 32 || variants.empty()))
-    addSplit(choice, *trace);
+    addSplit(choice, trace);
 
   // A dynamic axis may be far shorter than its tile.
   if (hasFallback)
-    for (const TraceAxis &axis : trace->getAxes())
+    for (const TraceAxis &axis : trace.getAxes())
       if (tiling.tiles.contains(&axis) && !axis.extent.getConstant() &&
           (axis.depth > 0 || choice.schedule == Schedule::Squares))
         whole.conditions.push_back({axis.extent, Kind::AtLeast,
@@ -254,7 +256,7 @@ void Planner::addProduct(const ProductKernel &product,
           {result.getDepth(), Kind::AtLeast, plan.minDepth});
     addStep(variant, std::move(plan));
     if (chunks > 1)
-      addStep(variant, planCombine(*variant.steps.front().product));
+      addStep(variant, planCombine(*variant.steps.front().getProduct()));
     add(std::move(variant));
     if (chunks == 1 || result.getDepth().getConstant())
       return;
@@ -265,9 +267,7 @@ void Planner::addStep(Variant &variant, ProductPlan plan) {
   addConditions(variant, *plan.epilogue.trace);
   for (const Plane &plane : plan.factors)
     addConditions(variant, *plane.trace);
-  Step &step = variant.steps.emplace_back(
-      Step{plan.epilogue.trace, plan.epilogue.tiling});
-  step.product = std::make_unique<ProductPlan>(std::move(plan));
+  variant.steps.push_back({std::move(plan)});
 }
 
 Variants Planner::plan(const ProductKernel &product) {

@@ -26,10 +26,7 @@ struct Condition {
 
 /// One launch.
 struct Step {
-  std::shared_ptr<Trace> trace;
-  TilePlan tiling;
-  /// If set, the trace is this product's epilogue.
-  std::unique_ptr<ProductPlan> product = nullptr;
+  std::variant<Plane, ProductPlan> plan;
   /// Of a split reduction, if its sizes are static.
   std::optional<int64_t> chunks = std::nullopt;
 
@@ -38,8 +35,18 @@ struct Step {
   /// The kernel's last parameters: sizes, and null for the chunk count.
   SmallVector<IndexExpr> parameters = {};
 
+  /// Null unless the step is a matmul or attention.
+  const ProductPlan *getProduct() const {
+    return std::get_if<ProductPlan>(&plan);
+  }
+  /// What the grid divides. Of a product, that is the epilogue.
+  const Plane &getPlane() const {
+    return getProduct() ? getProduct()->epilogue : std::get<Plane>(plan);
+  }
+  Trace &getTrace() const { return *getPlane().trace; }
+  const TilePlan &getTiling() const { return getPlane().tiling; }
   Phase getPhase() const {
-    return product ? product->phase : trace->getWalk().phase;
+    return getProduct() ? getProduct()->phase : getTrace().getWalk().phase;
   }
   /// The element types of the buffers between two launches.
   ArrayRef<Type> getScratchTypes() const;
