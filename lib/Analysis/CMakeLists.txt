@@ -11,6 +11,7 @@ add_fuse_library(FuseKernelAnalysis
   KernelOrders.cpp
   Softmax.cpp
   Trace.cpp
+  TraceAccesses.cpp
   TraceCost.cpp
   TraceIndices.cpp
   TracePressure.cpp

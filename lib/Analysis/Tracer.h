@@ -33,7 +33,7 @@ private:
   using Site = std::tuple<Operation *, IndexList, TraceNode *>;
   using Nodes = SmallVector<TraceNode *>;
 
-  // Tracer.cpp: blocks and memory.
+  // Tracer.cpp: roots and scalar code.
   const TraceAxis &getInnerAxis(const Root &root);
   IndexList placeRoot(const Root &root);
   void traceRoot(const Root &root, const IndexList &point);
@@ -44,19 +44,25 @@ private:
   void traceBody(Block &body, Frame &frame);
   void traceOp(Operation *op, Frame &frame);
   void traceIf(scf::IfOp branch, Frame &frame);
+  TraceNode *traceGuarded(Operation *op, Frame &frame);
+  TraceNode *traceComparison(arith::CmpIOp compare, Frame &frame);
+  TraceNode *getNode(Value value, Frame &frame);
+  IndexExpr findExpr(Value value, Frame &frame);
+  IndexExpr getExpr(Value value, Frame &frame);
+  /// Spreads `position` over the dimensions `dims` of `step`.
+  void place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
+             IndexExpr position);
+  IndexExpr getExtent(Operation *step, ArrayRef<unsigned> dims);
+
+  // TraceAccesses.cpp
+  IndexList getCoordinates(FuseArg arg, std::optional<AffineMap> map,
+                           ValueRange symbols, Frame &frame);
   void traceRead(ReadOp read, Frame &frame);
   /// Asserts that a read or write is in bounds, if only the device can tell,
   /// and narrows `condition` to where it is.
   TraceNode *checkBounds(Operation *access, const IndexList &coordinates,
                          TraceNode *condition);
   void addEffect(TraceNode *effect);
-  TraceNode *traceGuarded(Operation *op, Frame &frame);
-  TraceNode *traceComparison(arith::CmpIOp compare, Frame &frame);
-  TraceNode *getNode(Value value, Frame &frame);
-  IndexExpr findExpr(Value value, Frame &frame);
-  IndexExpr getExpr(Value value, Frame &frame);
-  IndexList getCoordinates(FuseArg arg, std::optional<AffineMap> map,
-                           ValueRange symbols, Frame &frame);
   TraceNode *getElement(FuseArg arg, const IndexList &coordinates,
                         TraceNode *condition);
   TraceNode *getBroadcastElement(FuseArg arg, const IndexList &point,
@@ -65,10 +71,6 @@ private:
                     TraceNode *condition, TraceNode *stored = nullptr);
   TraceNode *access(FuseArg arg, const IndexList &coordinates,
                     TraceNode *condition, TraceNode *stored = nullptr);
-  /// Spreads `position` over the dimensions `dims` of `step`.
-  void place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
-             IndexExpr position);
-  IndexExpr getExtent(Operation *step, ArrayRef<unsigned> dims);
 
   // TraceReductions.cpp
   Nodes traceReduction(Operation *step, const IndexList &coordinates,
