@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -93,6 +94,15 @@ mlir::fuse::interpretIndexOp(IndexAlgebra &algebra, Operation *op,
   else
     result = interpretBinary(op, operands[0], operands[1]);
   return result && isModest(result) ? result : IndexExpr();
+}
+
+bool mlir::fuse::mayFailToDivide(Operation *op) {
+  APInt divisor;
+  return isa<arith::CeilDivSIOp, arith::CeilDivUIOp, arith::DivSIOp,
+             arith::DivUIOp, arith::FloorDivSIOp, arith::RemSIOp,
+             arith::RemUIOp>(op) &&
+         !(matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
+           !divisor.isZero() && !divisor.isAllOnes());
 }
 
 AffineExpr

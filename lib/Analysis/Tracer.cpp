@@ -171,13 +171,7 @@ void Tracer::traceBody(Block &body, Frame &frame) {
 
 /// Whether `op` is undefined for some operands, such as those in padding.
 static bool needsGuard(Operation *op) {
-  if (!isa<arith::DivSIOp, arith::DivUIOp, arith::CeilDivSIOp,
-           arith::CeilDivUIOp, arith::FloorDivSIOp, arith::RemSIOp,
-           arith::RemUIOp>(op))
-    return op->getNumRegions() != 0 || !isPure(op);
-  APInt divisor;
-  return !matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
-         divisor.isZero() || divisor.isAllOnes();
+  return mayFailToDivide(op) || op->getNumRegions() != 0 || !isPure(op);
 }
 
 void Tracer::traceOp(Operation *op, Frame &frame) {

@@ -18,6 +18,9 @@ IndexList applyMap(IndexAlgebra &algebra, AffineMap map,
 IndexExpr interpretIndexOp(IndexAlgebra &algebra, Operation *op,
                            function_ref<IndexExpr(Value)> operandOf);
 
+/// Whether `op` is an integer division whose divisor may be 0 or -1.
+bool mayFailToDivide(Operation *op);
+
 AffineExpr toAffineExpr(IndexExpr expr, MLIRContext *context,
                         function_ref<AffineExpr(const IndexAtom *)> symbolOf);
 

@@ -10,6 +10,7 @@
 #include "../TensorOps.h"
 #include "Scalars.h"
 #include "fuse-mlir/Analysis/Channels.h"
+#include "fuse-mlir/Analysis/IndexIR.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -33,15 +34,6 @@ Value fuse::createTrue(ImplicitLocOpBuilder &builder) {
 Value fuse::createBoth(ImplicitLocOpBuilder &builder, Value a, Value b) {
   return arith::SelectOp::create(builder, a, b,
                                  createZero(builder, a.getType()));
-}
-
-static bool mayFailToDivide(Operation *op) {
-  APInt divisor;
-  return isa<arith::CeilDivSIOp, arith::CeilDivUIOp, arith::DivSIOp,
-             arith::DivUIOp, arith::FloorDivSIOp, arith::RemSIOp,
-             arith::RemUIOp>(op) &&
-         !(matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
-           !divisor.isZero() && !divisor.isAllOnes());
 }
 
 static bool mayStray(tensor::ExtractOp extract) {
