@@ -1,5 +1,4 @@
-//===- StrideCases.h - An order for strides that only a call knows -*- C++
-//-*-===//
+//===- StrideCases.h - Orders that only a call knows ------------*- C++ -*-===//
 
 #ifndef FUSE_LIB_FUSION_STRIDECASES_H
 #define FUSE_LIB_FUSION_STRIDECASES_H

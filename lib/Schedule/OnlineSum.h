@@ -1,5 +1,4 @@
-//===- OnlineSum.h - A sum of exponentials, in its maximum's loop -*- C++
-//-*-===//
+//===- OnlineSum.h - A sum of exponentials in one pass ----------*- C++ -*-===//
 //
 // Each thread sums against its own running maximum, and scales that sum down
 // whenever the maximum rises. A long row is then read once for both.

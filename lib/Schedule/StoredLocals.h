@@ -1,5 +1,4 @@
-//===- StoredLocals.h - Reductions that get a launch of their own -*- C++
-//-*-===//
+//===- StoredLocals.h - Reductions with a launch of their own ---*- C++ -*-===//
 
 #ifndef FUSE_LIB_SCHEDULE_STOREDLOCALS_H
 #define FUSE_LIB_SCHEDULE_STOREDLOCALS_H
