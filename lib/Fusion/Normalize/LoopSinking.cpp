@@ -172,11 +172,11 @@ Value Sinker::getInput(Nest &nest, OpOperand &use) {
     return createZero(builder, tensor.getType());
 
   int64_t rank = nest.shape ? getRank(nest.shape) : 0;
-  AffineMap map = getRank(tensor) == 0
-                      ? AffineMap::get(rank, 0, builder.getContext())
-                  : user ? user.getMatchingIndexingMap(&use)
-                         : builder.getMultiDimIdentityMap(rank);
-  std::pair input(tensor, map);
+  AffineMap own = user ? user.getMatchingIndexingMap(&use)
+                       : builder.getMultiDimIdentityMap(getRank(tensor));
+  // A user with no loops runs at every point of the nest.
+  std::pair input(
+      tensor, AffineMap::get(rank, 0, own.getResults(), builder.getContext()));
   if (nest.inputs.insert(input))
     body.addArgument(getElementTypeOrSelf(tensor), tensor.getLoc());
   return body.getArgument(llvm::find(nest.inputs, input) - nest.inputs.begin());
@@ -251,11 +251,15 @@ void Sinker::emit(Value shape, ArrayRef<OpResult> results) {
       SmallVector<utils::IteratorType>(sizes.size(),
                                        utils::IteratorType::parallel));
   generic.getRegion().takeBody(nest.body);
-  for (auto [old, tensor] : llvm::zip_equal(results, generic.getResults()))
-    Value(old).replaceAllUsesWith(
-        isa<TensorType>(old.getType())
-            ? Value(tensor)
-            : tensor::ExtractOp::create(builder, tensor, ValueRange()));
+  for (auto [old, made] : llvm::zip_equal(results, generic.getResults())) {
+    Value result = made;
+    // Tensors of one shape may differ in which sizes their types state.
+    if (!isa<TensorType>(old.getType()))
+      result = tensor::ExtractOp::create(builder, made, ValueRange());
+    else if (old.getType() != made.getType())
+      result = tensor::CastOp::create(builder, old.getType(), made);
+    Value(old).replaceAllUsesWith(result);
+  }
 }
 
 void Sinker::rewrite() {

@@ -1,0 +1,56 @@
+"""Corners of branches and loops that the random programs do not reach."""
+
+import numpy as np
+
+from support import assert_same
+
+
+def test_a_sunk_loop_reads_one_element_of_a_tensor_outside(compile_mlir):
+    program = compile_mlir("""
+    func.func @main(%x: tensor<8xi32>, %w: tensor<4xi32>, %n: index) -> tensor<8xi32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %y = scf.for %i = %c0 to %n step %c1 iter_args(%a = %x) -> tensor<8xi32> {
+        %empty = tensor.empty() : tensor<i32>
+        %boxed = linalg.generic {
+            indexing_maps = [affine_map<() -> (2)>, affine_map<() -> ()>], iterator_types = []}
+            ins(%w : tensor<4xi32>) outs(%empty : tensor<i32>) {
+        ^bb0(%element: i32, %out: i32):
+          linalg.yield %element : i32
+        } -> tensor<i32>
+        %step = tensor.extract %boxed[] : tensor<i32>
+        %steps = tensor.splat %step : tensor<8xi32>
+        %b = arith.addi %a, %steps : tensor<8xi32>
+        scf.yield %b : tensor<8xi32>
+      }
+      return %y : tensor<8xi32>
+    }""")
+    x, w = np.arange(8, dtype=np.int32), np.array([1, 10, 100, 1000], np.int32)
+    run = program.run(x, w, np.int64(3))
+    assert_same(run.result, x + 300)
+    assert len(run.launches) == 1
+
+
+def test_a_sunk_loop_carries_one_shape_in_two_types(compile_mlir):
+    program = compile_mlir("""
+    #same = affine_map<(i) -> (i)>
+    func.func @main(%x: tensor<8xi32>, %y: tensor<?xi32>, %n: index)
+        -> (tensor<8xi32>, tensor<?xi32>) {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %r:2 = scf.for %i = %c0 to %n step %c1 iter_args(%a = %x, %b = %y)
+          -> (tensor<8xi32>, tensor<?xi32>) {
+        %s:2 = linalg.generic {indexing_maps = [#same, #same], iterator_types = ["parallel"]}
+            outs(%a, %b : tensor<8xi32>, tensor<?xi32>) {
+        ^bb0(%p: i32, %q: i32):
+          %sum = arith.addi %p, %q : i32
+          linalg.yield %sum, %p : i32, i32
+        } -> (tensor<8xi32>, tensor<?xi32>)
+        scf.yield %s#0, %s#1 : tensor<8xi32>, tensor<?xi32>
+      }
+      return %r#0, %r#1 : tensor<8xi32>, tensor<?xi32>
+    }""")
+    x, y = np.arange(8, dtype=np.int32), np.full(8, 100, np.int32)
+    first, second = program.run(x, y, np.int64(2)).results
+    assert_same(first, 2 * x + y)
+    assert_same(second, x + y)
