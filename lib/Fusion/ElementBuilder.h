@@ -83,6 +83,8 @@ private:
                          const llvm::SmallBitVector &dropped,
                          ArrayRef<IndexExpr> at);
   IndexList placeInScatter(tensor::ScatterOp scatter, ArrayRef<IndexExpr> at);
+  /// The sign of `stride`, as 1 or -1, and its magnitude.
+  std::pair<IndexExpr, IndexExpr> splitSign(IndexExpr stride);
   Value computeInsertion(tensor::InsertSliceOp insert, ArrayRef<IndexExpr> at);
   Value computePad(tensor::PadOp pad, ArrayRef<IndexExpr> at);
   Value choosePiece(Type type, IndexExpr position, ArrayRef<IndexExpr> starts,

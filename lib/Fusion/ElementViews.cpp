@@ -51,6 +51,22 @@ IndexList ElementBuilder::placeInUpdated(Operation *update,
   return placeInScatter(cast<tensor::ScatterOp>(update), at);
 }
 
+std::pair<IndexExpr, IndexExpr> ElementBuilder::splitSign(IndexExpr stride) {
+  if (std::optional<int64_t> known = stride.getConstant()) {
+    IndexExpr sign = algebra.constant(*known < 0 ? -1 : 1);
+    return {sign, stride * sign};
+  }
+  Value value = materialize(stride);
+  Value isNegative =
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, value,
+                            materialize(algebra.constant(0)));
+  Value backwards = materialize(algebra.constant(-1));
+  Value sign = arith::SelectOp::create(builder, isNegative, backwards,
+                                       materialize(algebra.constant(1)));
+  return {getCoordinate(sign),
+          getCoordinate(arith::MulIOp::create(builder, value, sign))};
+}
+
 Value ElementBuilder::computeInsertion(tensor::InsertSliceOp insert,
                                        ArrayRef<IndexExpr> at) {
   llvm::SmallBitVector dropped = insert.getDroppedDims();
@@ -65,9 +81,10 @@ Value ElementBuilder::computeInsertion(tensor::InsertSliceOp insert,
       isInside.requireEqual(distance, algebra.constant(0));
       continue;
     }
-    if (stride.getConstant().value_or(0) < 0) {
-      distance = distance * -1;
-      stride = stride * -1;
+    if (!stride.isNonNegative()) {
+      auto [sign, magnitude] = splitSign(stride);
+      distance = distance * sign;
+      stride = magnitude;
     }
     isInside.requireWithin(distance, shape[inside.size()] * stride);
     isInside.requireAtMost(distance.mod(stride), algebra.constant(0));

@@ -1,6 +1,7 @@
 """Corners of branches and loops that the random programs do not reach."""
 
 import numpy as np
+import pytest
 
 from support import assert_same
 
@@ -54,3 +55,35 @@ def test_a_sunk_loop_carries_one_shape_in_two_types(compile_mlir):
     first, second = program.run(x, y, np.int64(2)).results
     assert_same(first, 2 * x + y)
     assert_same(second, x + y)
+
+
+def test_a_reversed_insertion_in_a_branch_on_data(compile_mlir):
+    program = compile_mlir("""
+    func.func @main(%x: tensor<8xi32>, %part: tensor<3xi32>, %flag: tensor<i1>) -> tensor<8xi32> {
+      %holds = tensor.extract %flag[] : tensor<i1>
+      %y = scf.if %holds -> tensor<8xi32> {
+        %z = tensor.insert_slice %part into %x[6] [3] [-2] : tensor<3xi32> into tensor<8xi32>
+        scf.yield %z : tensor<8xi32>
+      } else {
+        scf.yield %x : tensor<8xi32>
+      }
+      return %y : tensor<8xi32>
+    }""")
+    x, part = np.arange(8, dtype=np.int32), np.array([100, 200, 300], np.int32)
+    inserted = x.copy()
+    inserted[6:1:-2] = part
+    assert_same(program.run(x, part, np.array(True)).result, inserted)
+    assert_same(program.run(x, part, np.array(False)).result, x)
+
+
+@pytest.mark.parametrize("stride", [-2, -1, 1, 2])
+def test_an_insertion_whose_stride_is_an_argument(compile_mlir, stride):
+    program = compile_mlir("""
+    func.func @main(%x: tensor<9xi32>, %part: tensor<3xi32>, %stride: index) -> tensor<9xi32> {
+      %y = tensor.insert_slice %part into %x[4] [3] [%stride] : tensor<3xi32> into tensor<9xi32>
+      return %y : tensor<9xi32>
+    }""")
+    x, part = np.arange(9, dtype=np.int32), np.array([100, 200, 300], np.int32)
+    inserted = x.copy()
+    inserted[4 + stride * np.arange(3)] = part
+    assert_same(program.run(x, part, np.int64(stride)).result, inserted)
