@@ -87,3 +87,20 @@ def test_an_insertion_whose_stride_is_an_argument(compile_mlir, stride):
     inserted = x.copy()
     inserted[4 + stride * np.arange(3)] = part
     assert_same(program.run(x, part, np.int64(stride)).result, inserted)
+
+
+def test_a_narrow_counter_does_not_step_over_its_limit(compile_mlir):
+    program = compile_mlir("""
+    func.func @main(%x: tensor<8xi32>, %boxed: tensor<i8>) -> tensor<8xi32> {
+      %c0 = arith.constant 0 : i8
+      %c50 = arith.constant 50 : i8
+      %n = tensor.extract %boxed[] : tensor<i8>
+      %y = scf.for %i = %c0 to %n step %c50 iter_args(%a = %x) -> tensor<8xi32> : i8 {
+        %head = tensor.extract_slice %a[0] [7] [1] : tensor<8xi32> to tensor<7xi32>
+        %b = tensor.insert_slice %head into %a[1] [7] [1] : tensor<7xi32> into tensor<8xi32>
+        scf.yield %b : tensor<8xi32>
+      }
+      return %y : tensor<8xi32>
+    }""")
+    x = np.arange(8, dtype=np.int32)
+    assert_same(program.run(x, np.int8(100)).result, np.maximum(x - 2, 0))

@@ -112,10 +112,11 @@ static Value createEndOfIndexed(ImplicitLocOpBuilder &builder, scf::ForOp loop,
   return nullptr;
 }
 
-Value fuse::createTripLimit(scf::ForOp loop) {
-  if (isOnDevice(loop.getInductionVar()) || loop.getUnsignedCmp())
-    return nullptr;
-  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+static int64_t getLargest(Type type) {
+  return llvm::maxIntN(ConstantIntRanges::getStorageBitwidth(type));
+}
+
+static Value createEnd(ImplicitLocOpBuilder &builder, scf::ForOp loop) {
   Value ceiling = createCeiling(builder, loop.getUpperBound());
   Value end = createEndOfIndexed(builder, loop, loop.getInductionVar());
   if (!end)
@@ -129,10 +130,25 @@ Value fuse::createTripLimit(scf::ForOp loop) {
   if (!isMemoryEffectFree(loop))
     end = arith::AddIOp::create(builder, end,
                                 convert(end.getType(), loop.getStep()));
-  Value most = arith::ConstantIndexOp::create(
-      builder, llvm::maxIntN(ConstantIntRanges::getStorageBitwidth(type)));
+  Value most = arith::ConstantIndexOp::create(builder, getLargest(type));
   return createLeast(builder, ceiling,
                      convert(type, createLeast(builder, end, most)));
+}
+
+Value fuse::createTripLimit(scf::ForOp loop) {
+  if (isOnDevice(loop.getInductionVar()) || loop.getUnsignedCmp())
+    return nullptr;
+  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+  Value end = createEnd(builder, loop);
+  if (!end || loop.getConstantStep() == 1)
+    return end;
+  // A counter that stepped over the end of its type would never stop.
+  Type type = end.getType();
+  Value least = arith::ConstantOp::create(
+      builder, IntegerAttr::get(type, -getLargest(type) - 1));
+  Value firstToWrap =
+      builder.createOrFold<arith::SubIOp>(least, loop.getStep());
+  return createLeast(builder, end, firstToWrap);
 }
 
 /// Whether a loop could end by `value`, a scalar of the host.
