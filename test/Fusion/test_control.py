@@ -104,3 +104,22 @@ def test_a_narrow_counter_does_not_step_over_its_limit(compile_mlir):
     }""")
     x = np.arange(8, dtype=np.int32)
     assert_same(program.run(x, np.int8(100)).result, np.maximum(x - 2, 0))
+
+
+def test_an_affine_division_by_zero_in_a_branch_not_taken(compile_mlir):
+    program = compile_mlir("""
+    func.func @main(%x: tensor<8xi32>, %y: tensor<2xi32>, %flag: tensor<i1>, %n: index)
+        -> tensor<2xi32> {
+      %holds = tensor.extract %flag[] : tensor<i1>
+      %z = scf.if %holds -> tensor<2xi32> {
+        %start = affine.apply affine_map<()[n] -> (6 floordiv n)>()[%n]
+        %part = tensor.extract_slice %x[%start] [2] [1] : tensor<8xi32> to tensor<2xi32>
+        scf.yield %part : tensor<2xi32>
+      } else {
+        scf.yield %y : tensor<2xi32>
+      }
+      return %z : tensor<2xi32>
+    }""")
+    x, y = np.arange(8, dtype=np.int32), np.array([100, 200], np.int32)
+    assert_same(program.run(x, y, np.array(True), np.int64(2)).result, x[3:5])
+    assert_same(program.run(x, y, np.array(False), np.int64(0)).result, y)

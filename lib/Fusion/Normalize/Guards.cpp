@@ -11,6 +11,7 @@
 #include "Scalars.h"
 #include "fuse-mlir/Analysis/Channels.h"
 #include "fuse-mlir/Analysis/IndexIR.h"
+#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -198,7 +199,27 @@ static void avoidTrap(Operation *division) {
                                  createInteger(builder, type, 1), divisor));
 }
 
+/// Spells out in `arith`, where it can be guarded, a division by a symbol.
+static void exposeDivisions(affine::AffineApplyOp apply) {
+  bool mayTrap = false;
+  apply.getMap().walkExprs([&](AffineExpr expr) {
+    auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+    mayTrap |= binary && binary.getKind() != AffineExprKind::Add &&
+               binary.getKind() != AffineExprKind::Mul &&
+               !isa<AffineConstantExpr>(binary.getRHS());
+  });
+  if (!mayTrap || runsOnDevice(apply))
+    return;
+  OpBuilder builder(apply);
+  if (auto results = affine::expandAffineMap(
+          builder, apply.getLoc(), apply.getMap(), apply.getOperands())) {
+    apply->replaceAllUsesWith(*results);
+    apply.erase();
+  }
+}
+
 void fuse::guardBranch(Block &block, Value active) {
+  block.walk(exposeDivisions);
   block.walk([&](Operation *op) {
     Disarmer disarmer(op, active);
     if (auto assertion = dyn_cast<cf::AssertOp>(op))
