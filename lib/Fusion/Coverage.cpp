@@ -65,6 +65,16 @@ void Coverage::visit(linalg::LinalgOp op, OpResult result, Dims dims) {
   }
 }
 
+/// Whether `op` pads by a negative amount.
+static bool crops(Operation *op) {
+  auto isNegative = [](OpFoldResult amount) {
+    return getConstantIntValue(amount).value_or(0) < 0;
+  };
+  auto pad = dyn_cast<tensor::PadOp>(op);
+  return pad && (llvm::any_of(pad.getMixedLowPad(), isNegative) ||
+                 llvm::any_of(pad.getMixedHighPad(), isNegative));
+}
+
 void Coverage::visit(OpResult result) {
   auto found = covered.find(result);
   if (found == covered.end())
@@ -104,7 +114,7 @@ void Coverage::visit(OpResult result) {
       })
       .Case<tensor::ConcatOp, tensor::InsertSliceOp, tensor::PadOp,
             tensor::ReshapeOp>([&](Operation *op) {
-        if (isWhole)
+        if (isWhole && !crops(op))
           for (Value source : op->getOperands().take_front(
                    isa<tensor::ConcatOp>(op) ? op->getNumOperands() : 1))
             addWhole(source);

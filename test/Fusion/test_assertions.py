@@ -46,6 +46,14 @@ USES = {
         lambda table, ids: table[ids[5]],
         2,
     ),
+    "cropped": (
+        "tensor<3x32xi32>",
+        "%zero = arith.constant 0 : i32",
+        "%part = tensor.pad %rows low[-3, 0] high[0, 0] "
+        "{{ ^bb0(%i: index, %j: index): tensor.yield %zero : i32 }} : !rows to {}",
+        lambda table, ids: table[ids[3:]],
+        2,
+    ),
     "nothing": ("tensor<32xi32>", "", UNRELATED, lambda table, _: table[0], 2),
     "nothing, in a loop": (
         "tensor<32xi32>",
