@@ -142,7 +142,8 @@ Value fuse::createTripLimit(scf::ForOp loop) {
   Value end = createEnd(builder, loop);
   if (!end || loop.getConstantStep() == 1)
     return end;
-  // A counter that stepped over the end of its type would never stop.
+  // A counter that stepped over the end of its type would never stop. The
+  // subtraction wraps, to the first value from which it would.
   Type type = end.getType();
   Value least = arith::ConstantOp::create(
       builder, IntegerAttr::get(type, -getLargest(type) - 1));
