@@ -123,6 +123,9 @@ private:
   bool addScores(ProductKernel &kernel, const Trace &epilogue,
                  ArrayRef<ReductionSite> statistics);
   IndexExpr getExtent(const Root &root, ArrayRef<unsigned> dims);
+  bool isPlain(const ProductKernel &kernel, const Factor &factor) {
+    return isElementwise(Trace(model, kernel.getWalk(factor)));
+  }
 
   KernelModel &model;
   SmallVector<Operation *> reductions;
@@ -188,14 +191,11 @@ bool ProductFinder::addScores(ProductKernel &kernel, const Trace &epilogue,
 
   Trace weights(model, kernel.getWalk(kernel.result.lhs));
   std::optional<Softmax> softmax = matchSoftmax(weights);
-  auto isPlain = [&](const Factor &factor) {
-    return isElementwise(Trace(model, kernel.getWalk(factor)));
-  };
   return softmax &&
          getStorageBytes(softmax->score->getType()) <=
              getStorageBytes(kernel.result.accumulator) &&
-         isElementwise(weights) && isPlain(kernel.scores->lhs) &&
-         isPlain(kernel.scores->rhs) &&
+         isElementwise(weights) && isPlain(kernel, kernel.scores->lhs) &&
+         isPlain(kernel, kernel.scores->rhs) &&
          areStatisticsOf(epilogue, *softmax, statistics);
 }
 
@@ -226,12 +226,9 @@ std::optional<ProductKernel> ProductFinder::tryRoots(ArrayRef<Root> roots) {
     return std::nullopt;
 
   ProductKernel kernel{walk, *result, std::nullopt};
-  auto isPlain = [&](const Factor &factor) {
-    return isElementwise(Trace(model, kernel.getWalk(factor)));
-  };
-  if (isPlain(result->rhs) &&
-      (isPlain(result->lhs) ? others.empty() && !walk.outerExtent.is(1)
-                            : addScores(kernel, trace, others)))
+  if (isPlain(kernel, result->rhs) &&
+      (isPlain(kernel, result->lhs) ? others.empty() && !walk.outerExtent.is(1)
+                                    : addScores(kernel, trace, others)))
     return kernel;
   return std::nullopt;
 }

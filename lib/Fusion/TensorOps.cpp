@@ -142,13 +142,17 @@ fuse::getSliceDims(Value whole, Value slices, Value indices,
   return dims;
 }
 
+bool fuse::isDefinedOutside(Value value, Operation *op) {
+  return !op->isAncestor(value.getParentRegion()->getParentOp());
+}
+
 SetVector<Value> fuse::getUsedValues(Operation *op) {
   SetVector<Value> used;
   op->walk([&](Operation *nested) {
     if (isa<tensor::DimOp>(nested))
       return;
     for (Value operand : nested->getOperands())
-      if (!op->isAncestor(operand.getParentRegion()->getParentOp()))
+      if (isDefinedOutside(operand, op))
         used.insert(operand);
   });
   return used;

@@ -61,6 +61,8 @@ struct Slice {
   SetVector<Value> inputs;
 };
 
+/// Whether `value` belongs to none of the regions of `op`.
+bool isDefinedOutside(Value value, Operation *op);
 /// The values that `op` or its regions use, less those it takes only sizes of.
 SetVector<Value> getUsedValues(Operation *op);
 

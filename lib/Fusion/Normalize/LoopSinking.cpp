@@ -41,9 +41,7 @@ private:
     SetVector<std::pair<Value, AffineMap>> inputs = {};
   };
 
-  bool isOuter(Value value) const {
-    return !loop->isAncestor(value.getParentRegion()->getParentOp());
-  }
+  bool isOuter(Value value) const { return isDefinedOutside(value, loop); }
   bool accepts(Operation *op);
   bool accepts(linalg::LinalgOp op);
   bool keepsShape(const Channel &channel);
@@ -275,9 +273,7 @@ void Sinker::rewrite() {
 static void hoistFreeOps(Operation *loop) {
   moveLoopInvariantCode(
       llvm::to_vector(llvm::make_pointer_range(loop->getRegions())),
-      [&](Value value, Region *) {
-        return !loop->isAncestor(value.getParentRegion()->getParentOp());
-      },
+      [&](Value value, Region *) { return isDefinedOutside(value, loop); },
       [](Operation *op, Region *) {
         return isa<arith::ConstantOp>(op) ||
                (isReshape(op) && isTensorWork(op) &&
