@@ -50,6 +50,13 @@ SmallVector<Access, 2> fuse::getAccesses(Operation *op) {
   return accesses;
 }
 
+bool fuse::accessesTile(Operation *op) {
+  return !getAccesses(op).empty() &&
+         (getQueue(op) != Queue::None ||
+          llvm::any_of(op->getOperandTypes(), isTile) ||
+          llvm::any_of(op->getResultTypes(), isTile));
+}
+
 LogicalResult fuse::requireKnownBuffers(Operation *kernel) {
   auto isKnown = [&](Value value) {
     if (!isa<BaseMemRefType>(value.getType()))

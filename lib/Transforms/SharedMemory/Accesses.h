@@ -32,6 +32,9 @@ struct Access {
 /// `fuse.inline` reads and writes each buffer whose address its body takes.
 SmallVector<Access, 2> getAccesses(Operation *op);
 
+/// Whether `op` itself moves a whole tile, which all threads do together.
+bool accessesTile(Operation *op);
+
 /// The queue that the accesses of `op` join.
 Queue getQueue(Operation *op);
 
