@@ -5,6 +5,7 @@ add_fuse_library(FuseToGPU
   Buffer.cpp
   BufferPatterns.cpp
   BulkCopyPatterns.cpp
+  CallingConvention.cpp
   CastPatterns.cpp
   ConstantPatterns.cpp
   ConvertToNVVM.cpp
@@ -13,6 +14,7 @@ add_fuse_library(FuseToGPU
   FuseToGPU.cpp
   InlinePtx.cpp
   KernelLowering.cpp
+  Legality.cpp
   MemoryInstructions.cpp
   Pipeline.cpp
   ReductionPatterns.cpp

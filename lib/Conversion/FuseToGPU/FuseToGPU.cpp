@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "KernelLowering.h"
+#include "Legality.h"
 #include "fuse-mlir/Conversion/FuseToGPU/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -133,6 +133,8 @@ void populateDotPatterns(const TileConverter &tiles,
                          RewritePatternSet &patterns);
 void populateElementwisePatterns(const TileConverter &tiles,
                                  RewritePatternSet &patterns);
+void populateKernelPatterns(const TileConverter &tiles,
+                            RewritePatternSet &patterns);
 void populateReductionPatterns(const TileConverter &tiles,
                                RewritePatternSet &patterns);
 void populateShapePatterns(const TileConverter &tiles,
