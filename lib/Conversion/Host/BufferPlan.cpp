@@ -159,7 +159,7 @@ static void placeResults(func::FuncOp function, ArrayRef<int64_t> donors,
     SmallVector<memref::AllocOp> allocs;
     bool isInPlace = buffer && donors[i] < 0 &&
                      roots.findReturnedAllocations(buffer, allocs);
-    Placement placement = {Placement::Kind::Result, int64_t(i)};
+    BufferPlacement placement = {BufferPlacement::Kind::Result, int64_t(i)};
     for (memref::AllocOp alloc : allocs)
       isInPlace &= isHostOp(alloc) &&
                    plan.placements.try_emplace(alloc, placement).second;
@@ -188,7 +188,7 @@ FailureOr<BufferPlan> fuse::planBuffers(func::FuncOp function,
       continue;
     Interval life = lifetimes.getLiveRange(alloc);
     if (life.begin > life.end) // Only its sizes are used.
-      plan.placements[alloc] = {Placement::Kind::StaticOffset, 0};
+      plan.placements[alloc] = {BufferPlacement::Kind::StaticOffset, 0};
     else
       (alloc.getType().hasStaticShape() ? fixed : variable)
           .push_back({alloc, life, *bytes});
@@ -201,10 +201,11 @@ FailureOr<BufferPlan> fuse::planBuffers(func::FuncOp function,
     plan.staticBytes += llvm::alignTo(bytes, slotAlignment);
   }
   for (const Tenant &tenant : fixed)
-    plan.placements[tenant.alloc] = {Placement::Kind::StaticOffset,
+    plan.placements[tenant.alloc] = {BufferPlacement::Kind::StaticOffset,
                                      offsets[tenant.slot]};
   plan.numDynamicSlots = assignSlots(variable).size();
   for (const Tenant &tenant : variable)
-    plan.placements[tenant.alloc] = {Placement::Kind::DynamicSlot, tenant.slot};
+    plan.placements[tenant.alloc] = {BufferPlacement::Kind::DynamicSlot,
+                                     tenant.slot};
   return plan;
 }

@@ -24,7 +24,7 @@ constexpr int64_t slotAlignment = 256;
 /// The bytes of one tensor stay below this, so that no sum of them overflows.
 constexpr int64_t maxTensorBytes = int64_t(1) << 48;
 
-struct Placement {
+struct BufferPlacement {
   enum class Kind { Result, StaticOffset, DynamicSlot };
   Kind kind;
   /// The result's index, the offset in bytes, or the slot's index.
@@ -32,7 +32,7 @@ struct Placement {
 };
 
 struct BufferPlan {
-  DenseMap<Operation *, Placement> placements;
+  DenseMap<Operation *, BufferPlacement> placements;
   /// For each result, whether it is certain to end up in the caller's buffer.
   SmallVector<bool> isInPlace;
   /// Where the dynamic slots begin.

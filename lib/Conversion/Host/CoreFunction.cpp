@@ -95,10 +95,10 @@ void CoreBuilder::copy(Value from, Value to, StringRef reason) {
 
 Value CoreBuilder::place(memref::AllocOp alloc) {
   auto [kind, value] = plan.placements.at(alloc);
-  if (kind == Placement::Kind::Result)
+  if (kind == BufferPlacement::Kind::Result)
     return createViewLike(builder, resultBuffers[value], alloc);
-  Value offset = kind == Placement::Kind::DynamicSlot ? slotOffsets[value]
-                                                      : getIndex(value);
+  Value offset = kind == BufferPlacement::Kind::DynamicSlot ? slotOffsets[value]
+                                                            : getIndex(value);
   return viewWorkspace(alloc.getType(), offset, alloc.getDynamicSizes());
 }
 

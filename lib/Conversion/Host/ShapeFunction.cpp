@@ -223,8 +223,8 @@ void ShapeEmitter::emit(memref::AllocOp alloc) {
                                 getFloat(maxTensorBytes)),
           "a size is negative or too large");
 
-  Placement placement = plan.placements.at(alloc);
-  if (placement.kind != Placement::Kind::DynamicSlot)
+  BufferPlacement placement = plan.placements.at(alloc);
+  if (placement.kind != BufferPlacement::Kind::DynamicSlot)
     return;
   Value slot = slots[placement.value];
   Value largest = arith::MaxUIOp::create(builder, multiply(sizes),
