@@ -1,5 +1,6 @@
 //===- ReductionVerifier.cpp - Shapes and types of reductions and matmuls -===//
 
+#include "CombiningKinds.h"
 #include "KernelVerifier.h"
 
 #include "mlir/IR/Matchers.h"
@@ -10,16 +11,6 @@ using namespace mlir::fuse;
 //===----------------------------------------------------------------------===//
 // Reductions
 //===----------------------------------------------------------------------===//
-
-static bool fitsKind(vector::CombiningKind kind, Type type) {
-  using Kind = vector::CombiningKind;
-  if (kind == Kind::ADD || kind == Kind::MUL)
-    return true;
-  return isa<FloatType>(type) ==
-         llvm::is_contained(
-             {Kind::MINNUMF, Kind::MAXNUMF, Kind::MINIMUMF, Kind::MAXIMUMF},
-             kind);
-}
 
 LogicalResult KernelVerifier::verifyCombiner(ReduceOp reduce,
                                              ArrayRef<Type> results,
@@ -92,7 +83,7 @@ LogicalResult KernelVerifier::verify(ReduceOp reduce) {
   }
 
   if (std::optional<vector::CombiningKind> kind = reduce.getKind()) {
-    if (!fitsKind(*kind, elements[0])) {
+    if (!fitsElementType(*kind, elements[0])) {
       InFlightDiagnostic error =
           reduce.emitOpError("Unsupported reduction kind: ")
           << vector::stringifyCombiningKind(*kind);

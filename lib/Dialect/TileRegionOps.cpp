@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CombiningKinds.h"
 #include "fuse-mlir/Dialect/TileOps.h"
 
 #include "mlir/IR/Builders.h"
@@ -128,14 +129,6 @@ static LogicalResult verifyReducedTypes(MultiReduceOp op) {
                           "element types (")
            << elements << ")";
   return success();
-}
-
-static bool fitsElementType(vector::CombiningKind kind, Type element) {
-  using enum vector::CombiningKind;
-  if (kind == ADD || kind == MUL)
-    return true;
-  return isa<FloatType>(element) ==
-         llvm::is_contained({MINNUMF, MAXNUMF, MINIMUMF, MAXIMUMF}, kind);
 }
 
 static LogicalResult verifyKind(MultiReduceOp op) {

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Digits.h"
 #include "fuse-mlir/Layout/Layout.h"
 
 #include "llvm/ADT/STLExtras.h"
@@ -14,20 +15,6 @@
 
 using namespace llvm;
 using namespace mlir::fuse;
-
-static Digit along(Owner owner, int64_t size, int64_t dim, int64_t dimStride) {
-  return {owner, size, /*stride=*/0, /*weight=*/0, int(dim), dimStride};
-}
-
-static Digit replicated(Owner owner, int64_t size) { return {owner, size, 0}; }
-
-static ArrayRef<Digit> updateStrides(ArrayRef<int64_t> shape,
-                                     MutableArrayRef<Digit> digits) {
-  SmallVector<int64_t> strides = getRowMajorStrides(shape);
-  for (Digit &digit : digits)
-    digit.stride = digit.dim < 0 ? 0 : digit.dimStride * strides[digit.dim];
-  return digits;
-}
 
 namespace {
 /// Collects digits, least significant first, and tracks how much of each

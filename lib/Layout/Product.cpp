@@ -7,6 +7,8 @@
 
 #include "fuse-mlir/Layout/Product.h"
 
+#include "Digits.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/Sequence.h"
 
@@ -19,14 +21,6 @@ using namespace mlir::fuse;
 static constexpr Cost kMmaCost = 8 * kInstructionCost;
 static constexpr int64_t kFragment[] = {kMmaRows, kMmaColumns};
 static constexpr size_t kMaxProposals = 4;
-
-static Digit along(Owner owner, int64_t size, int dim, int64_t dimStride) {
-  return {owner, size, /*stride=*/0, /*weight=*/0, dim, dimStride};
-}
-
-static Digit replicated(const Digit &digit) {
-  return {digit.owner, digit.size, 0};
-}
 
 /// A matrix layout with these digits, and above them slots for what they leave.
 static std::optional<Layout> complete(ArrayRef<int64_t> shape,
@@ -49,11 +43,7 @@ static std::optional<Layout> complete(ArrayRef<int64_t> shape,
     }
   }
   append_range(digits, given);
-  for (Digit &digit : digits)
-    digit.stride = digit.dim < 0 ? 0 : digit.dimStride;
-  for (Digit &digit : digits)
-    digit.stride *= digit.dim == 0 ? shape[1] : 1;
-  return cantFail(Layout::get(shape, digits));
+  return cantFail(Layout::get(shape, updateStrides(shape, digits)));
 }
 
 /// The accumulator of `mma.sync` on these warps.
@@ -131,7 +121,8 @@ std::optional<Layout> Product::getOperandLayout(Operand operand,
   for (const Digit &digit : acc.getDigits())
     if (digit.owner == Owner::Warp ||
         (digit.owner == Owner::Lane && !usesTensorCores()))
-      digits.push_back(digit.dim == operand ? digit : replicated(digit));
+      digits.push_back(
+          digit.dim == operand ? digit : replicated(digit.owner, digit.size));
   if (usesTensorCores()) {
     int depth = 1 - operand;
     digits.append({along(Owner::Lane, 8, operand, 1),

@@ -93,9 +93,11 @@ std::string fuse::describeFloor(const Chip &chip, std::optional<int64_t> bytes,
   std::string limit =
       llvm::formatv("{0}at {1} GB/s", bytes ? "" : "for each GB ",
                     product->gigabytesPerSecond);
+  ArrayRef<NamedAttribute> kinds;
+  if (bytes && operations)
+    kinds = operations.getValue();
   // Different units can work at the same time, so their times do not add up.
-  for (NamedAttribute kind : bytes &&operations ? operations.getValue()
-                                                : ArrayRef<NamedAttribute>()) {
+  for (NamedAttribute kind : kinds) {
     auto count = dyn_cast<FloatAttr>(kind.getValue());
     double peak = product->getPeak(kind.getName());
     double needed =
