@@ -4,6 +4,7 @@
 
 #include "Unpacking.h"
 #include "fuse-mlir/Target/Toolkit.h"
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -197,6 +198,28 @@ forEachLoad(Module &module,
           visit(*load, base);
 }
 
+/// The kernels' parameters from which every load is invariant.
+static DenseSet<const llvm::Value *> findReadOnlyBuffers(Module &module) {
+  DenseSet<const llvm::Value *> invariant, changing;
+  forEachLoad(module, [&](LoadInst &load, const llvm::Value *buffer) {
+    bool isInvariant = load.hasMetadata(LLVMContext::MD_invariant_load);
+    (isInvariant ? invariant : changing).insert(buffer);
+  });
+  return set_difference(invariant, changing);
+}
+
+/// LLVM drops `invariant.load` from some of the loads that it rewrites, and
+/// they would then not become `ld.global.nc`.
+static void
+restoreInvariantLoads(Module &module,
+                      const DenseSet<const llvm::Value *> &readOnly) {
+  forEachLoad(module, [&](LoadInst &load, const llvm::Value *buffer) {
+    if (readOnly.contains(buffer) && load.isSimple())
+      load.setMetadata(LLVMContext::MD_invariant_load,
+                       MDNode::get(load.getContext(), {}));
+  });
+}
+
 /// ptxas ends the name in a `.file` at any quote, even one after a backslash.
 static void spellQuotesInOctal(std::string &ptx) {
   for (size_t at = ptx.find('\\'); at != std::string::npos;
@@ -217,12 +240,7 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
   ErrorCollector errors(module.getContext());
   if (Error error = linkLibdevice(module, cudaHome))
     return error;
-  // LLVM forgets that a buffer is read-only when it rewrites a load from it.
-  DenseSet<const llvm::Value *> readOnly;
-  forEachLoad(module, [&](LoadInst &load, const llvm::Value *buffer) {
-    if (load.hasMetadata(LLVMContext::MD_invariant_load))
-      readOnly.insert(buffer);
-  });
+  DenseSet<const llvm::Value *> readOnly = findReadOnlyBuffers(module);
   optimise(module, **machine, [](PassBuilder &builder) {
     ModulePassManager passes =
         builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
@@ -233,11 +251,7 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
     passes.addPass(createModuleToFunctionPassAdaptor(std::move(late)));
     return passes;
   });
-  forEachLoad(module, [&](LoadInst &load, const llvm::Value *buffer) {
-    if (readOnly.contains(buffer) && load.isSimple())
-      load.setMetadata(LLVMContext::MD_invariant_load,
-                       MDNode::get(load.getContext(), {}));
-  });
+  restoreInvariantLoads(module, readOnly);
   Expected<std::string> ptx =
       emit(module, **machine, CodeGenFileType::AssemblyFile, errors);
   if (ptx)
