@@ -15,6 +15,7 @@ add_fuse_library(FusePipelines
   Source.cpp
 
   LINK
+  FuseArithmetic
   FuseDialect
   FuseFusion
   FuseSchedule

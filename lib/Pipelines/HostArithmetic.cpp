@@ -1,12 +1,14 @@
 //===- HostArithmetic.cpp - Scalar ops that upstream gets wrong on a CPU --===//
 //
-// Upstream has no lowering for these, or one that calls a function which the C
-// library or libgcc lacks. The library would then fail only when it is loaded.
+// Upstream has no lowering for these, one that rounds wrongly, or one that
+// calls a function which the C library or libgcc lacks. The library would then
+// fail only when it is loaded.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Library.h"
 
+#include "fuse-mlir/Conversion/Arithmetic/Expansions.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -22,6 +24,13 @@ using arith::CmpIPredicate;
 static Value getInteger(ImplicitLocOpBuilder &builder, Type type,
                         int64_t value) {
   return arith::ConstantIntOp::create(builder, type, value);
+}
+
+/// An `index` as an i64, and any other integer as it is.
+static Value toInteger(ImplicitLocOpBuilder &builder, Value value) {
+  if (!value.getType().isIndex())
+    return value;
+  return arith::IndexCastOp::create(builder, builder.getI64Type(), value);
 }
 
 static Value isOdd(ImplicitLocOpBuilder &builder, Value integer) {
@@ -56,14 +65,14 @@ static Value expand(ImplicitLocOpBuilder &builder, math::IsNormalOp op) {
 static Value expand(ImplicitLocOpBuilder &builder, math::FPowIOp op) {
   Type wide = builder.getF64Type();
   bool isWide = op.getType() == wide;
-  Value base = op.getLhs();
+  Value base = op.getLhs(), exponent = toInteger(builder, op.getRhs());
   if (!isWide)
     base = arith::ExtFOp::create(builder, wide, base);
   Value power = math::PowFOp::create(
-      builder, base, arith::SIToFPOp::create(builder, wide, op.getRhs()));
+      builder, base, arith::SIToFPOp::create(builder, wide, exponent));
   // A huge exponent is even once it is a float.
   power = arith::SelectOp::create(
-      builder, isOdd(builder, op.getRhs()),
+      builder, isOdd(builder, exponent),
       math::CopySignOp::create(builder, power, base), power);
   return isWide ? power : arith::TruncFOp::create(builder, op.getType(), power);
 }
@@ -71,9 +80,11 @@ static Value expand(ImplicitLocOpBuilder &builder, math::FPowIOp op) {
 /// Squares and multiplies. That is right for a negative exponent too if the
 /// base is 1 or -1, and any other base then gives 0.
 static Value expand(ImplicitLocOpBuilder &builder, math::IPowIOp op) {
-  Type type = op.getType();
+  Value lhs = toInteger(builder, op.getLhs());
+  Value rhs = toInteger(builder, op.getRhs());
+  Type type = lhs.getType();
   Value zero = getInteger(builder, type, 0), one = getInteger(builder, type, 1);
-  Value power = one, square = op.getLhs(), exponent = op.getRhs();
+  Value power = one, square = lhs, exponent = rhs;
   for (unsigned bit = 0; bit < type.getIntOrFloatBitWidth(); ++bit) {
     power = arith::SelectOp::create(
         builder, isOdd(builder, exponent),
@@ -82,24 +93,87 @@ static Value expand(ImplicitLocOpBuilder &builder, math::IPowIOp op) {
     exponent = arith::ShRUIOp::create(builder, exponent, one);
   }
   Value isFraction = arith::AndIOp::create(
-      builder,
-      arith::CmpIOp::create(builder, CmpIPredicate::slt, op.getRhs(), zero),
+      builder, arith::CmpIOp::create(builder, CmpIPredicate::slt, rhs, zero),
       arith::CmpIOp::create(builder, CmpIPredicate::ne, one,
-                            math::AbsIOp::create(builder, op.getLhs())));
-  return arith::SelectOp::create(builder, isFraction, zero, power);
+                            math::AbsIOp::create(builder, lhs)));
+  power = arith::SelectOp::create(builder, isFraction, zero, power);
+  if (!op.getType().isIndex())
+    return power;
+  return arith::IndexCastOp::create(builder, op.getType(), power);
+}
+
+/// LLVM ignores the mode of a constrained truncation.
+static Value expand(ImplicitLocOpBuilder &builder, arith::TruncFOp op) {
+  return op.getRoundingmode() ? arithmetic::expandRoundingMode(builder, op)
+                              : nullptr;
+}
+
+/// LLVM goes through f32, and so rounds twice. This goes through f64, which is
+/// exact below 2^53. A larger integer is first rounded to an odd multiple of
+/// 2^11, which keeps all that the rounding to bf16 needs.
+template <typename Op, typename Extend>
+static Value convertToBFloat(ImplicitLocOpBuilder &builder, Op op) {
+  Value integer = op.getIn();
+  unsigned width = integer.getType().getIntOrFloatBitWidth();
+  if (!op.getType().isBF16() || width <= 24 || width > 64)
+    return nullptr;
+  Type i64 = builder.getI64Type(), f64 = builder.getF64Type();
+  if (width < 64)
+    integer = Extend::create(builder, i64, integer);
+
+  constexpr int64_t lowBits = (1 << 11) - 1;
+  Value mask = getInteger(builder, i64, lowBits);
+  Value low = arith::AndIOp::create(builder, integer, mask);
+  Value sticky = arith::AddIOp::create(builder, low, mask);
+  Value odd = arith::OrIOp::create(builder, integer, sticky);
+  odd = arith::AndIOp::create(builder, odd, getInteger(builder, i64, ~lowBits));
+
+  Value small = Op::create(builder, f64, integer);
+  Value large = Op::create(builder, f64, odd);
+  Value limit =
+      arith::ConstantOp::create(builder, builder.getF64FloatAttr(0x1p53));
+  Value isSmall =
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT,
+                            math::AbsFOp::create(builder, small), limit);
+  return arith::TruncFOp::create(
+      builder, op.getType(),
+      arith::SelectOp::create(builder, isSmall, small, large));
+}
+
+static Value expand(ImplicitLocOpBuilder &builder, arith::SIToFPOp op) {
+  return convertToBFloat<arith::SIToFPOp, arith::ExtSIOp>(builder, op);
+}
+
+static Value expand(ImplicitLocOpBuilder &builder, arith::UIToFPOp op) {
+  return convertToBFloat<arith::UIToFPOp, arith::ExtUIOp>(builder, op);
 }
 
 void fuse::expandHostArithmetic(ModuleOp module) {
-  module.getContext()->loadDialect<arith::ArithDialect, LLVM::LLVMDialect>();
+  module.getContext()
+      ->loadDialect<arith::ArithDialect, math::MathDialect,
+                    LLVM::LLVMDialect>();
   module.walk([](Operation *op) {
+    ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
+    auto replace = [&](auto typed) {
+      if (!typed.getType().isIntOrIndexOrFloat())
+        return;
+      builder.setInsertionPoint(op);
+      // Null if upstream is right for this case.
+      if (Value result = expand(builder, typed)) {
+        typed.replaceAllUsesWith(result);
+        op->erase();
+      }
+    };
     llvm::TypeSwitch<Operation *>(op)
-        .Case<math::ClampFOp, math::FPowIOp, math::IPowIOp, math::IsInfOp,
-              math::IsNormalOp, math::RsqrtOp>([](auto typed) {
-          if (!typed.getType().isIntOrFloat())
+        .Case<arith::SIToFPOp, arith::TruncFOp, arith::UIToFPOp, math::ClampFOp,
+              math::FPowIOp, math::IPowIOp, math::IsInfOp, math::IsNormalOp,
+              math::RsqrtOp>(replace)
+        .Case([&](arith::AddUIExtendedOp sum) {
+          if (!sum.getSum().getType().isIndex())
             return;
-          ImplicitLocOpBuilder builder(typed.getLoc(), typed);
-          typed.replaceAllUsesWith(expand(builder, typed));
-          typed.erase();
+          builder.setInsertionPoint(op);
+          op->replaceAllUsesWith(arithmetic::expandCarry(builder, sum));
+          op->erase();
         });
   });
 }

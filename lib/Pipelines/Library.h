@@ -57,7 +57,8 @@ private:
   int64_t totalBytes = 0;
 };
 
-/// Rewrites the math ops that upstream cannot lower for a CPU.
+/// Rewrites the scalar ops that upstream lowers wrongly for a CPU, or not at
+/// all.
 void expandHostArithmetic(ModuleOp module);
 
 /// Adds what LLVM calls to round to bf16, which libgcc has only since GCC 13.

@@ -1,6 +1,7 @@
 add_fuse_library(FuseArithmetic
   Approximations.cpp
   Conversions.cpp
+  Expansions.cpp
   FastMath.cpp
   Instructions.cpp
   LowerArithmetic.cpp

@@ -1,14 +1,13 @@
 //===- Conversions.cpp - Casts that round exactly once --------------------===//
 
 #include "Patterns.h"
+#include "fuse-mlir/Conversion/Arithmetic/Expansions.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::fuse::arithmetic {
-
-using arith::RoundingMode;
 
 /// An integer of 32 or 64 bits as the f32 next to it whose last bit is odd, or
 /// exactly. Rounding that again, to a narrower type, is as good as rounding the
@@ -74,44 +73,10 @@ static Value extendPair(ImplicitLocOpBuilder &b, arith::ExtFOp op,
   return vector::FromElementsOp::create(b, op.getType(), ValueRange{low, high});
 }
 
-/// The float whose magnitude is `steps` representable values above that of `x`.
-static Real stepMagnitude(Real x, int steps) {
-  ImplicitLocOpBuilder &b = x.getBuilder();
-  Value bits = x.getBits();
-  bits =
-      arith::AddIOp::create(b, bits, createInteger(b, bits.getType(), steps));
-  return x.wrap(arith::BitcastOp::create(b, x.getType(), bits));
-}
-
-/// PTX has only some of the modes, for some of the types. All follow from the
-/// nearest value, by at most one step.
+/// PTX has only some of the modes, for some of the types.
 static Value lowerRoundingMode(ImplicitLocOpBuilder &b, arith::TruncFOp op,
                                const Policy &) {
-  if (!op.getRoundingmode())
-    return nullptr;
-  Real x(b, op.getIn());
-  Real nearest = x.convertTo(op.getType());
-  if (op.getRoundingmode() == RoundingMode::to_nearest_even)
-    return nearest;
-
-  Real exact = abs(x), rounded = abs(nearest.convertTo(x.getType()));
-  Real smaller = stepMagnitude(nearest, -1), larger = stepMagnitude(nearest, 1);
-  Real inward = select(rounded > exact, smaller, nearest);
-  Real outward = select(rounded < exact, larger, nearest);
-  switch (*op.getRoundingmode()) {
-  case RoundingMode::upward:
-    return select(x < 0, inward, outward);
-  case RoundingMode::downward:
-    return select(x < 0, outward, inward);
-  case RoundingMode::to_nearest_away: {
-    Real gapBelow = exact - rounded;
-    Real gapAbove = abs(larger.convertTo(x.getType())) - exact;
-    return select(gapBelow.compare(arith::CmpFPredicate::OEQ, gapAbove), larger,
-                  nearest);
-  }
-  default:
-    return inward;
-  }
+  return op.getRoundingmode() ? expandRoundingMode(b, op) : nullptr;
 }
 
 void populateConversionPatterns(RewritePatternSet &patterns,

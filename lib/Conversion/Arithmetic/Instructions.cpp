@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Patterns.h"
+#include "fuse-mlir/Conversion/Arithmetic/Expansions.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -50,16 +51,12 @@ static Value lowerAbsI(ImplicitLocOpBuilder &b, math::AbsIOp op,
   return arith::MaxSIOp::create(b, op.getOperand(), negated);
 }
 
-/// Upstream's conversion gives invalid IR for this op on `index`.
-static LogicalResult expandCarry(arith::AddUIExtendedOp op,
-                                 PatternRewriter &rewriter) {
+static LogicalResult lowerCarry(arith::AddUIExtendedOp op,
+                                PatternRewriter &rewriter) {
   if (!getElementTypeOrSelf(op.getSum()).isIndex())
     return rewriter.notifyMatchFailure(op, "has an instruction");
   ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-  Value sum = arith::AddIOp::create(b, op.getLhs(), op.getRhs());
-  Value carry =
-      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, sum, op.getLhs());
-  rewriter.replaceOp(op, {sum, carry});
+  rewriter.replaceOp(op, expandCarry(b, op));
   return success();
 }
 
@@ -82,7 +79,7 @@ void populateInstructionPatterns(RewritePatternSet &patterns,
   addRewrite(patterns, policy, compareWithInfinity<math::IsNaNOp, UNO>);
   addRewrite(patterns, policy, lowerIsNormal);
   addRewrite(patterns, policy, lowerAbsI);
-  patterns.add(expandCarry);
+  patterns.add(lowerCarry);
 }
 
 } // namespace mlir::fuse::arithmetic

@@ -118,6 +118,43 @@ def test_integer_powers_on_the_host(compile_mlir):
         assert program.run(np.int32(x), np.int32(n)).result == power
 
 
+def test_powers_and_carries_of_indices_on_the_host(compile_mlir):
+    program = compile_mlir("""
+    func.func @main(%x: f32, %i: index, %n: index) -> (f32, index, index, i1) {
+      %real = math.fpowi %x, %n : f32, index
+      %whole = math.ipowi %i, %n : index
+      %sum, %carry = arith.addui_extended %i, %n : index, i1
+      return %real, %whole, %sum, %carry : f32, index, index, i1
+    }""")
+    assert program.run(np.float32(-2), np.int64(5), np.int64(3)).results == [-8, 125, 8, False]
+    assert program.run(np.float32(3), np.int64(-1), np.int64(2)).results == [9, 1, 1, True]
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow", "step"),
+    [("f32", "f16", 2**-10), ("f32", "bf16", 2**-7), ("f64", "f32", 2**-23)],
+)
+def test_rounding_modes_on_the_host(compile_mlir, wide, narrow, step):
+    modes = ["to_nearest_even", "to_nearest_away", "upward", "downward", "toward_zero"]
+    ops = [(f"arith.truncf %x {mode} : {wide} to {narrow}", narrow) for mode in modes]
+    program = compile_scalars(compile_mlir, f"%x: {wide}", ops)
+    for sign, steps in [(1, [0, 1, 1, 0, 0]), (-1, [0, 1, 0, 1, 0])]:
+        results = program.run(np.array(sign * (1 + step / 2), DTYPES[wide])).results
+        assert [float(result) for result in results] == [sign * (1 + n * step) for n in steps]
+
+
+def test_the_host_rounds_integers_to_bf16_once(compile_mlir):
+    ops = [
+        ("arith.sitofp %narrow : i32 to bf16", "bf16"),
+        ("arith.sitofp %wide : i64 to bf16", "bf16"),
+        ("arith.uitofp %wide : i64 to bf16", "bf16"),
+    ]
+    program = compile_scalars(compile_mlir, "%narrow: i32, %wide: i64", ops)
+    # As signed numbers, both are one past a tie.
+    results = program.run(np.int32(2**30 + 2**22 + 1), np.int64(-(2**62) - 2**54 - 1)).results
+    assert [float(result) for result in results] == [2**30 + 2**23, -(2**62) - 2**55, 3 * 2**62]
+
+
 def test_the_host_rounds_to_bf16_once(compile_mlir):
     tie, step, nudge = 1 + 2.0**-8, 2.0**-7, 2.0**-40
     cases = {
