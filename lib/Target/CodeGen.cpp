@@ -4,12 +4,10 @@
 
 #include "Unpacking.h"
 #include "fuse-mlir/Target/Toolkit.h"
-#include "llvm/ADT/SetOperations.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IRReader/IRReader.h"
@@ -99,7 +97,9 @@ static void optimise(Module &module, TargetMachine &machine,
   tuning.LoopVectorization = false;
   tuning.LoopInterleaving = false;
   tuning.SLPVectorization = false;
-  // This would split a wide load whose elements are truncated into narrow ones.
+  // This would split a wide load whose elements are truncated into narrow ones,
+  // and drop `invariant.load`, which `ld.global.nc` needs, from what it
+  // rewrites.
   PassInstrumentationCallbacks callbacks;
   callbacks.registerShouldRunOptionalPassCallback(
       [](StringRef pass, const Any &) {
@@ -184,42 +184,6 @@ static Error linkLibdevice(Module &module, StringRef cudaHome) {
   return Error::success();
 }
 
-/// Calls `visit` with each load from a kernel's parameter, and that parameter.
-static void
-forEachLoad(Module &module,
-            function_ref<void(LoadInst &, const llvm::Value *)> visit) {
-  for (Function &function : module)
-    for (Instruction &instruction : instructions(function))
-      if (auto *load = dyn_cast<LoadInst>(&instruction))
-        if (const llvm::Value *base =
-                getUnderlyingObject(load->getPointerOperand());
-            isa<Argument>(base) &&
-            function.getCallingConv() == CallingConv::PTX_Kernel)
-          visit(*load, base);
-}
-
-/// The kernels' parameters from which every load is invariant.
-static DenseSet<const llvm::Value *> findReadOnlyBuffers(Module &module) {
-  DenseSet<const llvm::Value *> invariant, changing;
-  forEachLoad(module, [&](LoadInst &load, const llvm::Value *buffer) {
-    bool isInvariant = load.hasMetadata(LLVMContext::MD_invariant_load);
-    (isInvariant ? invariant : changing).insert(buffer);
-  });
-  return set_difference(invariant, changing);
-}
-
-/// LLVM drops `invariant.load` from some of the loads that it rewrites, and
-/// they would then not become `ld.global.nc`.
-static void
-restoreInvariantLoads(Module &module,
-                      const DenseSet<const llvm::Value *> &readOnly) {
-  forEachLoad(module, [&](LoadInst &load, const llvm::Value *buffer) {
-    if (readOnly.contains(buffer) && load.isSimple())
-      load.setMetadata(LLVMContext::MD_invariant_load,
-                       MDNode::get(load.getContext(), {}));
-  });
-}
-
 /// ptxas ends the name in a `.file` at any quote, even one after a backslash.
 static void spellQuotesInOctal(std::string &ptx) {
   for (size_t at = ptx.find('\\'); at != std::string::npos;
@@ -240,7 +204,6 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
   ErrorCollector errors(module.getContext());
   if (Error error = linkLibdevice(module, cudaHome))
     return error;
-  DenseSet<const llvm::Value *> readOnly = findReadOnlyBuffers(module);
   optimise(module, **machine, [](PassBuilder &builder) {
     ModulePassManager passes =
         builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
@@ -251,7 +214,6 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
     passes.addPass(createModuleToFunctionPassAdaptor(std::move(late)));
     return passes;
   });
-  restoreInvariantLoads(module, readOnly);
   Expected<std::string> ptx =
       emit(module, **machine, CodeGenFileType::AssemblyFile, errors);
   if (ptx)
