@@ -214,7 +214,12 @@ static void releaseAll(std::vector<Handle> &handles, const auto &release) {
   }
 }
 
+/// A library may be closed while its last run is in flight, and the driver does
+/// not promise to wait before it unloads a module or frees memory.
 void Context::releaseRetired() {
+  if (retiredModules.empty() && retiredConstants.empty())
+    return;
+  Driver::get().cuCtxSynchronize();
   releaseAll(retiredModules, Driver::get().cuModuleUnload);
   releaseAll(retiredConstants, Driver::get().cuMemFree);
 }

@@ -108,6 +108,7 @@ public:
   FUSE_DRIVER_FUNCTION(cuCtxSetCurrent);
   FUSE_DRIVER_FUNCTION(cuCtxGetDevice);
   FUSE_DRIVER_FUNCTION(cuCtxGetId);
+  FUSE_DRIVER_FUNCTION(cuCtxSynchronize);
   FUSE_DRIVER_FUNCTION(cuModuleLoadData);
   FUSE_DRIVER_FUNCTION(cuModuleUnload);
   FUSE_DRIVER_FUNCTION(cuModuleGetFunction);

@@ -175,6 +175,16 @@ TEST_F(Driver, UnloadingLeavesTheDriverAloneUntilTheNextInit) {
   EXPECT_EQ(driver.liveResources, 2);
 }
 
+TEST_F(Driver, AnUnloadedLibraryIsReleasedOnlyAfterItsLastRun) {
+  ASSERT_EQ(run(), FuseSuccess);
+  fuseUnload(&fuse_library);
+  driver.clear();
+  ASSERT_EQ(fuseInit(&fuse_library), FuseSuccess);
+  driver.calls.resize(3);
+  EXPECT_THAT(driver.calls,
+              ElementsAre("cuCtxSynchronize", "cuModuleUnload", "cuMemFree"));
+}
+
 TEST_F(Driver, AFailureOfAnyOneCallIsReportedAndHarmsNoLaterRun) {
   driver.acceptsCubins = false;
   auto runAndCheck = [&] {
@@ -182,9 +192,8 @@ TEST_F(Driver, AFailureOfAnyOneCallIsReportedAndHarmsNoLaterRun) {
     return status == FuseSuccess ? check() : status;
   };
   ASSERT_EQ(runAndCheck(), FuseSuccess);
-  ASSERT_EQ(fuseDestroy(&fuse_library), FuseSuccess);
   std::vector<std::string> calls = driver.calls;
-  calls.resize(calls.size() - 2); // Those of fuseDestroy.
+  ASSERT_EQ(fuseDestroy(&fuse_library), FuseSuccess);
 
   for (size_t index = 0; index < calls.size(); ++index) {
     SCOPED_TRACE(calls[index]);

@@ -127,6 +127,10 @@ CUresult cuCtxSetCurrent(CUcontext context) {
 
 CUresult cuCtxGetDevice(CUdevice *device) { return answer(device, 0); }
 
+CUresult cuCtxSynchronize() {
+  return record("cuCtxSynchronize", 0, [] {});
+}
+
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
   bool isCubin = *static_cast<const char *>(image) == '\177';
   if (isCubin && !FakeDriver::get().acceptsCubins)
