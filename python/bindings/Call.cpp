@@ -84,7 +84,10 @@ bool Call::inspect(int64_t slot, nb::handle object) {
   }
   if (nb::isinstance<DeviceArray>(object)) {
     operand.array = nb::cast<DeviceArray *>(object);
-    stream = stream.value_or(operand.array->getStream());
+    // Uploads are on the default stream. They must not draw a call away from
+    // the stream on which another library will read the results.
+    if (!stream && operand.array->getStream())
+      stream = operand.array->getStream();
     return true;
   }
   operand.borrowed =

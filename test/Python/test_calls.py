@@ -192,6 +192,14 @@ def test_a_call_runs_on_the_current_stream_of_its_tensors(model, new_stream):
     assert_same(result.numpy(), X - Y)
 
 
+def test_an_array_on_the_host_does_not_choose_the_stream(model, new_stream):
+    stream = new_stream()
+    y = with_current_stream(to_device(Y), stream)
+    result = model(X, y)
+    assert result.stream == stream
+    assert_same(result.numpy(), X - Y)
+
+
 def test_a_given_stream_waits_for_each_tensor(model, new_stream):
     theirs, ours = new_stream(), new_stream()
     x, y = with_current_stream(to_device(X), theirs), Foreign(to_device(Y))
