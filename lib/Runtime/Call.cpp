@@ -21,13 +21,6 @@ static uintptr_t getFirstElement(const DLTensor &tensor) {
   return reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset;
 }
 
-static size_t sumRanks(const FuseValueType *types, int64_t count) {
-  size_t sum = 0;
-  for (const FuseValueType &type : std::span(types, count))
-    sum += type.rank;
-  return sum;
-}
-
 template <typename... Parts>
 static Error invalid(const Parameter &parameter, const Parts &...parts) {
   return Error(FuseInvalidArgument, parameter.getLabel(), " ", parts...);
@@ -61,13 +54,6 @@ static int64_t resolveOffset(const FuseValueType &type, uintptr_t first) {
   return first % FUSE_BUFFER_ALIGNMENT / getElementBytes(type.dtype);
 }
 
-Parameter Call::getParameter(size_t slot) const {
-  auto index = int64_t(slot);
-  return index < entry->numArguments
-             ? Parameter::argument(*entry, index)
-             : Parameter::result(*entry, index - entry->numArguments);
-}
-
 void Call::bind(const DLTensor &tensor) {
   Parameter parameter = getParameter(values.size());
   parameter.checkType(tensor);
@@ -85,15 +71,6 @@ void Call::bind(const DLTensor &tensor) {
       {reinterpret_cast<void *>(base), offset, tensor.shape, own.data()});
 }
 
-static void checkCount(const FuseEntry &entry, const char *noun,
-                       int64_t declared, const DLTensor *tensors,
-                       int64_t count) {
-  int64_t given = tensors ? count : 0;
-  if (given != declared)
-    throw Error(FuseInvalidArgument, toString(entry), " has ",
-                countOf(declared, noun), ", but the call has ", given);
-}
-
 static void checkOnHost(const Parameter &parameter, const DLTensor &tensor) {
   DLDeviceType kind = tensor.device.device_type;
   if (kind != kDLCPU && kind != kDLCUDAHost)
@@ -105,7 +82,7 @@ static void checkOnHost(const Parameter &parameter, const DLTensor &tensor) {
 void Call::bindArguments(const FuseEntry &newEntry, const DLTensor *arguments,
                          int64_t count) {
   entry = &newEntry;
-  checkCount(*entry, "argument", entry->numArguments, arguments, count);
+  checkCount(*entry, "argument", entry->numArguments, arguments ? count : 0);
   tensors.clear();
   values.clear();
   strides.clear();
@@ -125,7 +102,7 @@ void Call::bindArguments(const FuseEntry &newEntry, const DLTensor *arguments,
 }
 
 void Call::bindResults(const DLTensor *results, int64_t count) {
-  checkCount(*entry, "result", entry->numResults, results, count);
+  checkCount(*entry, "result", entry->numResults, results ? count : 0);
   const int64_t *nextSize = resultSizes.data();
   for (int64_t index = 0; index < entry->numResults; ++index) {
     const DLTensor &tensor = results[index];

@@ -45,8 +45,9 @@ private:
     bool isWritten;
   };
 
-  // A slot numbers the arguments and then the results.
-  Parameter getParameter(size_t slot) const;
+  Parameter getParameter(size_t slot) const {
+    return Parameter::atSlot(*entry, int64_t(slot));
+  }
   void bind(const DLTensor &tensor);
   void addRegion(size_t slot);
   void addWorkspace(const void *workspace, int64_t givenBytes);

@@ -21,10 +21,7 @@ std::optional<Container> Container::read(std::string_view memory) {
   FuseModule head;
   requireIntact(memory.size() >= sizeof head);
   std::memcpy(&head, memory.data(), sizeof head);
-  if (head.abiVersion != FUSE_ABI_VERSION)
-    throw Error(FuseIncompatibleLibrary, "a module has ABI version ",
-                head.abiVersion, ", but this runtime has version ",
-                FUSE_ABI_VERSION, ": compile it again");
+  checkAbiVersion("a module", head.abiVersion);
 
   auto getSection = [&](FuseModuleSection section) {
     requireIntact(section.offset <= memory.size() &&

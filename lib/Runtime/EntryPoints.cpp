@@ -12,10 +12,7 @@ using namespace fuse::runtime;
 static const FuseLibrary &checkLibrary(const FuseLibrary *library) {
   if (!library)
     throw Error(FuseInvalidArgument, "the library is null");
-  if (library->abiVersion != FUSE_ABI_VERSION)
-    throw Error(FuseIncompatibleLibrary, "the library has ABI version ",
-                library->abiVersion, ", but this runtime has version ",
-                FUSE_ABI_VERSION, ": compile it again");
+  checkAbiVersion("the library", library->abiVersion);
   return *library;
 }
 

@@ -81,6 +81,20 @@ std::string countOf(int64_t count, const char *noun) {
   return concat(count, " ", noun, count == 1 ? "" : "s");
 }
 
+size_t sumRanks(const FuseValueType *types, int64_t count) {
+  size_t sum = 0;
+  for (const FuseValueType &type : std::span(types, count))
+    sum += type.rank;
+  return sum;
+}
+
+void checkCount(const FuseEntry &entry, const char *noun, int64_t declared,
+                int64_t given) {
+  if (given != declared)
+    throw Error(FuseInvalidArgument, toString(entry), " has ",
+                countOf(declared, noun), ", but the call has ", given);
+}
+
 std::string Parameter::getLabel() const {
   bool isNamed = type.name && *type.name;
   return concat(isResult ? "result " : "argument ", index,

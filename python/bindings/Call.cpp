@@ -37,9 +37,7 @@ public:
 
 private:
   Parameter getParameter(int64_t slot) const {
-    return slot < entry.numArguments
-               ? Parameter::argument(entry, slot)
-               : Parameter::result(entry, slot - entry.numArguments);
+    return Parameter::atSlot(entry, slot);
   }
   bool inspect(int64_t slot, nb::handle object);
   void acquire(int64_t slot);
@@ -103,14 +101,9 @@ bool Call::inspect(int64_t slot, nb::handle object) {
 }
 
 bool Call::inspect(const nb::tuple &arguments, const nb::tuple &outputs) {
-  auto checkCount = [&](int64_t declared, const char *noun, int64_t given) {
-    if (given != declared)
-      throw Error(FuseInvalidArgument, toString(entry), " has ",
-                  countOf(declared, noun), ", but the call has ", given);
-  };
-  checkCount(entry.numArguments, "argument", arguments.size());
+  checkCount(entry, "argument", entry.numArguments, arguments.size());
   if (!outputs.empty())
-    checkCount(entry.numResults, "result", outputs.size());
+    checkCount(entry, "result", entry.numResults, outputs.size());
   for (size_t i = 0; i < arguments.size(); ++i)
     if (!inspect(i, arguments[i]))
       return false;
@@ -150,10 +143,7 @@ void Call::acquire() {
 
 int64_t Call::placeResults() {
   std::span types(entry.results, entry.numResults);
-  size_t numSizes = 0;
-  for (const FuseValueType &type : types)
-    numSizes += type.rank;
-  std::vector<int64_t> sizes(numSizes);
+  std::vector<int64_t> sizes(sumRanks(entry.results, entry.numResults));
   int64_t workspaceBytes = 0;
   check(fuseGetShapes(&library, index, tensors.data(), entry.numArguments,
                       sizes.data(), &workspaceBytes));

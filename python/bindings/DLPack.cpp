@@ -5,7 +5,7 @@
 #include "fuse-mlir/Runtime/Error.h"
 
 using namespace fuse::python;
-using fuse::runtime::Error;
+using fuse::runtime::check;
 using namespace nb::literals;
 
 namespace {
@@ -26,11 +26,6 @@ constexpr const char *capsuleName =
     std::is_same_v<Managed, VersionedTensor> ? "dltensor_versioned"
                                              : "dltensor";
 } // namespace
-
-void fuse::python::check(FuseStatus status) {
-  if (status != FuseSuccess)
-    throw Error(status, fuseLastError());
-}
 
 template <typename Managed>
 static void release(void *pointer) {

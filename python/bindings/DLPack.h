@@ -68,9 +68,6 @@ private:
 nb::object createCapsule(const DLTensor &tensor, std::shared_ptr<void> owner,
                          bool isVersioned);
 
-/// Throws the runtime's last error, unless `status` is success.
-void check(FuseStatus status);
-
 } // namespace fuse::python
 
 #endif // FUSE_PYTHON_BINDINGS_DLPACK_H

@@ -32,10 +32,7 @@ public:
         dlsym(handle.get(), FUSE_LIBRARY_SYMBOL));
     if (!library)
       throw Error(FuseIncompatibleLibrary, "fuse did not compile it");
-    if (library->abiVersion != FUSE_ABI_VERSION)
-      throw Error(FuseIncompatibleLibrary, "it has ABI version ",
-                  library->abiVersion, ", but this runtime has version ",
-                  FUSE_ABI_VERSION, ": compile it again");
+    checkAbiVersion("it", library->abiVersion);
   }
   const FuseLibrary &get() const { return *library; }
 
@@ -182,15 +179,12 @@ static nb::list getModules(const Library &library) {
 static nb::list describeParameters(const Entry &self) {
   const FuseEntry &entry = self.get();
   nb::list parameters;
-  auto add = [&](const Parameter &parameter) {
+  for (int64_t slot = 0; slot < entry.numArguments + entry.numResults; ++slot) {
+    Parameter parameter = Parameter::atSlot(entry, slot);
     parameters.append(nb::make_tuple(decode(parameter.getLabel()),
                                      parameter.isOnHost(),
                                      parameter.isWritten()));
-  };
-  for (int64_t index = 0; index < entry.numArguments; ++index)
-    add(Parameter::argument(entry, index));
-  for (int64_t index = 0; index < entry.numResults; ++index)
-    add(Parameter::result(entry, index));
+  }
   return parameters;
 }
 

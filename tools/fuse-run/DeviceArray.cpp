@@ -10,11 +10,6 @@
 
 using namespace fuse::runtime;
 
-void fuse::runtime::check(FuseStatus status) {
-  if (status != FuseSuccess)
-    throw Error(status, fuseLastError());
-}
-
 DeviceMemory::DeviceMemory(int64_t bytes) : bytes(bytes) {
   void *address = nullptr;
   check(fuseAllocate(&address, bytes));

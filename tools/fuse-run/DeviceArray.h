@@ -11,9 +11,6 @@
 
 namespace fuse::runtime {
 
-/// Throws the runtime's last error unless `status` is success.
-void check(FuseStatus status);
-
 /// Exactly the bytes asked for, so that the simulator sees any overrun.
 class DeviceMemory {
 public:

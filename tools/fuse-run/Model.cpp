@@ -56,10 +56,7 @@ static const FuseLibrary *openLibrary(const std::string &path) {
       static_cast<const FuseLibrary *>(dlsym(handle, FUSE_LIBRARY_SYMBOL));
   if (!library)
     throw Error(FuseIncompatibleLibrary, "not a library from fuse-compile");
-  if (library->abiVersion != FUSE_ABI_VERSION)
-    throw Error(FuseIncompatibleLibrary, "the library has ABI version ",
-                library->abiVersion, ", but fuse-run has version ",
-                FUSE_ABI_VERSION, ": compile it again");
+  checkAbiVersion("the library", library->abiVersion);
   return library;
 }
 
@@ -110,9 +107,7 @@ void Model::accept(int64_t index, Array &array) const {
 std::pair<std::vector<Array>, int64_t>
 Model::getShapes(std::span<const DLTensor> arguments) const {
   std::span types(getEntry().results, getEntry().numResults);
-  std::vector<int64_t> sizes;
-  for (const FuseValueType &type : types)
-    sizes.resize(sizes.size() + type.rank);
+  std::vector<int64_t> sizes(sumRanks(types.data(), getEntry().numResults));
   int64_t workspaceBytes = 0;
   check(fuseGetShapes(library, entryIndex, arguments.data(), arguments.size(),
                       sizes.data(), &workspaceBytes));

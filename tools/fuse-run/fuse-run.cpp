@@ -1,11 +1,12 @@
 //===- fuse-run.cpp - Run a compiled library on .npy files ----------------===//
 
-#include "DeviceArray.h"
 #include "Files.h"
 #include "Model.h"
 #include "Options.h"
 #include "Profile.h"
 
+#include "fuse-mlir/Runtime/Device.h"
+#include "fuse-mlir/Runtime/Error.h"
 #include "fuse-mlir/Runtime/Signature.h"
 
 #include <cstdlib>

@@ -1,7 +1,7 @@
 //===- Error.h - The exception that the runtime throws ----------*- C++ -*-===//
 //
-// Only inside the runtime and fuse-run: every C function turns it into a
-// status.
+// It never crosses the C interface: every function there turns it into a
+// status, and fuse-run and the Python package turn that back.
 //
 //===----------------------------------------------------------------------===//
 
@@ -40,6 +40,20 @@ public:
 private:
   FuseStatus status;
 };
+
+/// Throws the runtime's last error, unless `status` is success.
+inline void check(FuseStatus status) {
+  if (status != FuseSuccess)
+    throw Error(status, fuseLastError());
+}
+
+/// Throws unless `subject`, such as "the library", has this runtime's version.
+inline void checkAbiVersion(const char *subject, uint64_t version) {
+  if (version != FUSE_ABI_VERSION)
+    throw Error(FuseIncompatibleLibrary, subject, " has ABI version ", version,
+                ", but this runtime has version ", FUSE_ABI_VERSION,
+                ": compile it again");
+}
 
 } // namespace fuse::runtime
 

@@ -18,6 +18,11 @@ struct Parameter {
   static Parameter result(const FuseEntry &entry, int64_t index) {
     return {entry, entry.results[index], index, /*isResult=*/true};
   }
+  /// A slot numbers the arguments and then the results.
+  static Parameter atSlot(const FuseEntry &entry, int64_t slot) {
+    return slot < entry.numArguments ? argument(entry, slot)
+                                     : result(entry, slot - entry.numArguments);
+  }
 
   bool isOnHost() const { return !isResult && type.kind == FuseValueScalar; }
   bool isWritten() const { return isResult || type.kind == FuseValueBuffer; }
@@ -35,6 +40,13 @@ struct Parameter {
 };
 
 inline int64_t getElementBytes(DLDataType dtype) { return dtype.bits / 8; }
+
+/// The number of sizes that values of these types have together.
+size_t sumRanks(const FuseValueType *types, int64_t count);
+
+/// Throws unless a call has the `declared` number of arguments or results.
+void checkCount(const FuseEntry &entry, const char *noun, int64_t declared,
+                int64_t given);
 
 /// Types as MLIR spells them, such as "tensor<?x512xf32>".
 std::string toString(const FuseValueType &type);
