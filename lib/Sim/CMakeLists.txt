@@ -5,11 +5,8 @@ add_library(FuseSimInterpreter OBJECT
   Check/AccessHistory.cpp
   Check/GridLedger.cpp
   Check/ThreadOrder.cpp
-  Decode/Convergence.cpp
   Decode/Decoder.cpp
   Decode/DecoderOperands.cpp
-  Decode/KernelBuilder.cpp
-  Decode/Module.cpp
   Decode/Symbols.cpp
   Instructions/AsyncCopy.cpp
   Instructions/Atomic.cpp
@@ -33,6 +30,9 @@ add_library(FuseSimInterpreter OBJECT
   Instructions/SystemCalls.cpp
   Instructions/WarpWide.cpp
   Instructions/Warpgroup.cpp
+  Load/Convergence.cpp
+  Load/KernelBuilder.cpp
+  Load/Module.cpp
   Machine/Block.cpp
   Machine/BlockQueue.cpp
   Machine/BulkCopy.cpp

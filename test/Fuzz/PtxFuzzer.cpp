@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Decode/Module.h"
+#include "Load/Module.h"
 #include "Machine/Launch.h"
 #include "Memory/TensorMap.h"
 

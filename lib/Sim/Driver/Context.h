@@ -8,7 +8,7 @@
 #ifndef FUSE_SIM_DRIVER_CONTEXT_H
 #define FUSE_SIM_DRIVER_CONTEXT_H
 
-#include "Decode/Module.h"
+#include "Load/Module.h"
 #include "Support/Error.h"
 #include "Support/Options.h"
 

@@ -190,7 +190,6 @@ static void decodeSelectBySign(Decoder &d) {
 }
 
 static void decodeTest(Decoder &d) {
-
   unsigned property = d.expectOneOf(
       {"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
   withFloat(d.type({f32, f64}), [&]<typename T>(T) {

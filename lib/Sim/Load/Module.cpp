@@ -1,8 +1,8 @@
 //===- Module.cpp - A module that is loaded into device memory ------------===//
 
-#include "Decode/Module.h"
+#include "Load/Module.h"
 
-#include "Decode/KernelBuilder.h"
+#include "Load/KernelBuilder.h"
 #include "Ptx/OperandParser.h"
 #include "Ptx/Parser.h"
 

@@ -1,7 +1,7 @@
 //===- Module.h - A module that is loaded into device memory --------------===//
 
-#ifndef FUSE_SIM_DECODE_MODULE_H
-#define FUSE_SIM_DECODE_MODULE_H
+#ifndef FUSE_SIM_LOAD_MODULE_H
+#define FUSE_SIM_LOAD_MODULE_H
 
 #include "Decode/Symbols.h"
 #include "Memory/DeviceMemory.h"
@@ -42,4 +42,4 @@ private:
 
 } // namespace fuse::sim
 
-#endif // FUSE_SIM_DECODE_MODULE_H
+#endif // FUSE_SIM_LOAD_MODULE_H

@@ -1,9 +1,9 @@
 //===- KernelBuilder.cpp - Links and decodes one kernel -------------------===//
 
-#include "Decode/KernelBuilder.h"
+#include "Load/KernelBuilder.h"
 
-#include "Decode/Convergence.h"
 #include "Instructions/InstructionSet.h"
+#include "Load/Convergence.h"
 #include "Support/Bits.h"
 
 #include <set>

@@ -1,7 +1,7 @@
 //===- KernelBuilder.h - Links and decodes one kernel ---------------------===//
 
-#ifndef FUSE_SIM_DECODE_KERNELBUILDER_H
-#define FUSE_SIM_DECODE_KERNELBUILDER_H
+#ifndef FUSE_SIM_LOAD_KERNELBUILDER_H
+#define FUSE_SIM_LOAD_KERNELBUILDER_H
 
 #include "Decode/Symbols.h"
 
@@ -14,4 +14,4 @@ Kernel buildKernel(const ptx::Module &module, const ptx::Function &entry,
 
 } // namespace fuse::sim
 
-#endif // FUSE_SIM_DECODE_KERNELBUILDER_H
+#endif // FUSE_SIM_LOAD_KERNELBUILDER_H

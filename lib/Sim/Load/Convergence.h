@@ -1,7 +1,7 @@
 //===- Convergence.h - The order that reunites a diverged warp ------------===//
 
-#ifndef FUSE_SIM_DECODE_CONVERGENCE_H
-#define FUSE_SIM_DECODE_CONVERGENCE_H
+#ifndef FUSE_SIM_LOAD_CONVERGENCE_H
+#define FUSE_SIM_LOAD_CONVERGENCE_H
 
 #include "Program/Instruction.h"
 
@@ -18,4 +18,4 @@ void rankInstructions(std::span<Instruction> code, uint32_t entry);
 
 } // namespace fuse::sim
 
-#endif // FUSE_SIM_DECODE_CONVERGENCE_H
+#endif // FUSE_SIM_LOAD_CONVERGENCE_H

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Decode/Convergence.h"
+#include "Load/Convergence.h"
 
 #include <algorithm>
 #include <ranges>
