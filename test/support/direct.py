@@ -7,17 +7,18 @@ import ctypes
 import dataclasses
 import functools
 from collections.abc import Sequence
-from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_uint8, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from Bench.kit.dlpack import DL_CPU, DL_CUDA, DLTensor
+
 from . import abi
 from .arrays import Array
 from .tools import BUILD_DIR
 
-_DL_CPU, _DL_CUDA = 1, 2
 _DL_CODES = {"i": 0, "f": 2, "b": 6}
 
 
@@ -25,21 +26,6 @@ class CallError(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
-
-
-class _DLTensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("device_type", c_int32),
-        ("device_id", c_int32),
-        ("ndim", c_int32),
-        ("code", c_uint8),
-        ("bits", c_uint8),
-        ("lanes", ctypes.c_uint16),
-        ("shape", POINTER(c_int64)),
-        ("strides", POINTER(c_int64)),
-        ("byte_offset", c_uint64),
-    )
 
 
 @functools.cache
@@ -114,19 +100,19 @@ Argument = Tensor | Array
 """A 0-d array stands for a scalar, which stays on the host."""
 
 
-def _describe(value: Argument) -> _DLTensor:
+def _describe(value: Argument) -> DLTensor:
     sizes = c_int64 * len(value.shape)
     if isinstance(value, Tensor):
-        place = (value.address, _DL_CUDA, 0)
+        place = (value.address, DL_CUDA, 0)
         strides = sizes(*value.strides) if value.strides else None
     else:
-        place, strides = (value.ctypes.data, _DL_CPU, 0), None
+        place, strides = (value.ctypes.data, DL_CPU, 0), None
     dtype = (_DL_CODES[value.dtype.kind], 8 * value.dtype.itemsize, 1)
-    return _DLTensor(*place, len(value.shape), *dtype, sizes(*value.shape), strides)
+    return DLTensor(*place, len(value.shape), *dtype, sizes(*value.shape), strides)
 
 
 def _describe_all(values: Sequence[Argument]) -> tuple[Any, c_int64]:
-    return (_DLTensor * len(values))(*map(_describe, values)), c_int64(len(values))
+    return (DLTensor * len(values))(*map(_describe, values)), c_int64(len(values))
 
 
 class Function:

@@ -3,32 +3,17 @@
 import ctypes
 import functools
 from collections.abc import Sequence
-from ctypes import POINTER, byref, c_int32, c_int64, c_uint8, c_void_p
+from ctypes import byref, c_int32, c_int64, c_void_p
 from typing import Any
 
+from .dlpack import DL_CUDA, DLTensor
 from .manifest import ROOT, Operand, Timed
 
-_DL_CUDA = 2
 _DL_TYPES = {"int8": (0, 8), "float16": (2, 16), "float32": (2, 32), "bfloat16": (4, 16)}
 
 
 class _DeviceInfo(ctypes.Structure):
     _fields_ = (("device", c_int32 * 2), ("is_simulator", c_int32), ("name", ctypes.c_char * 128))
-
-
-class _DLTensor(ctypes.Structure):
-    _fields_ = (
-        ("data", c_void_p),
-        ("device_type", c_int32),
-        ("device_id", c_int32),
-        ("ndim", c_int32),
-        ("code", c_uint8),
-        ("bits", c_uint8),
-        ("lanes", ctypes.c_uint16),
-        ("shape", POINTER(c_int64)),
-        ("strides", POINTER(c_int64)),
-        ("byte_offset", ctypes.c_uint64),
-    )
 
 
 @functools.cache
@@ -67,8 +52,8 @@ def _describe(operands: Sequence[Operand], addresses: Sequence[int]) -> tuple[An
     for operand, address in zip(operands, addresses, strict=True):
         rank, dtype = len(operand.shape), (*_DL_TYPES[operand.dtype], 1)
         shape = (c_int64 * rank)(*operand.shape)
-        tensors.append(_DLTensor(address, _DL_CUDA, 0, rank, *dtype, shape))
-    return (_DLTensor * len(tensors))(*tensors), c_int64(len(tensors))
+        tensors.append(DLTensor(address, DL_CUDA, 0, rank, *dtype, shape))
+    return (DLTensor * len(tensors))(*tensors), c_int64(len(tensors))
 
 
 class Model:
