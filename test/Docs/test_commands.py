@@ -29,8 +29,8 @@ def folder(tmp_path, monkeypatch):
     """Like the top of a checkout, with the files that the pages take the reader to have."""
     monkeypatch.chdir(tmp_path)
     Path("build").symlink_to(BUILD_DIR)
-    for name in ("docs", "docs/examples", "test", "pyproject.toml"):
-        Path(Path(name).name).symlink_to(CHECKOUT / name)
+    for name in ("docs", "test", "pyproject.toml"):
+        Path(name).symlink_to(CHECKOUT / name)
     Path("pictures").mkdir()
     shutil.copy(EXAMPLES_DIR / "centre.mlir", "model.mlir")
     shutil.copy(Path(__file__).parent / "Inputs" / "program.mlir", "program.mlir")
