@@ -132,6 +132,22 @@ void Sizes::requireRoom(OffsetSizeAndStrideOpInterface slice, Value whole,
   }
 }
 
+void Sizes::requireRoom(tensor::ScatterOp scatter) {
+  IndexExpr places = algebra.product(getShape(scatter.getDest()));
+  if (algebra.constant(0).isBelow(places))
+    return;
+  ImplicitLocOpBuilder builder(scatter.getLoc(), scatter);
+  Value count =
+      materialize(builder, algebra.product(getShape(scatter.getSource())));
+  Value needed = arith::MinSIOp::create(
+      builder, count, materialize(builder, algebra.constant(1)));
+  cf::AssertOp::create(
+      builder,
+      arith::CmpIOp::create(builder, arith::CmpIPredicate::sle, needed,
+                            materialize(builder, places)),
+      "the destination of 'tensor.scatter' is empty");
+}
+
 void Sizes::visitHostOp(Operation *op, IndexEquations &known) {
   if (auto empty = dyn_cast<tensor::EmptyOp>(op)) {
     IndexList shape = getSizes(empty.getMixedSizes());
@@ -180,6 +196,7 @@ IndexList Sizes::inferShape(OpResult result, IndexEquations &known) {
         return getSliceShape(slice);
       })
       .Case([&](tensor::ScatterOp scatter) {
+        requireRoom(scatter);
         IndexList slices = getShape(scatter.getSource());
         IndexList indices = getShape(scatter.getIndices());
         for (auto [size, count] : llvm::zip(slices, llvm::drop_end(indices)))

@@ -5,6 +5,7 @@
 
 #include "fuse-mlir/Analysis/IndexExpr.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace mlir::fuse {
 
@@ -45,6 +46,8 @@ private:
   /// Asserts that `slice` would fit into `whole` at some offset.
   void requireRoom(OffsetSizeAndStrideOpInterface slice, Value whole,
                    const IndexEquations &known);
+  /// Asserts that `scatter` has some place for its slices, if it has any.
+  void requireRoom(tensor::ScatterOp scatter);
 
   IndexAlgebra algebra;
   DenseMap<Value, IndexList> shapes;

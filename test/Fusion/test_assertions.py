@@ -89,3 +89,18 @@ def test_a_slice_larger_than_its_tensor_is_refused_before_any_launch(compile_mli
     assert_same(program.run(x).result, x[::2])
     with pytest.raises(ToolError, match="is larger than its tensor"):
         program.run(x[:6])
+
+
+def test_a_scatter_into_nothing_is_refused_before_any_launch(compile_mlir):
+    program = compile_mlir("""
+    func.func @main(%x: tensor<?xi32>, %new: tensor<?x1xi32>, %at: tensor<?x1xi64>)
+        -> tensor<?xi32> {
+      %y = tensor.scatter %new into %x[%at] scatter_dims([0]) unique
+          : (tensor<?x1xi32>, tensor<?xi32>, tensor<?x1xi64>) -> tensor<?xi32>
+      return %y : tensor<?xi32>
+    }""")
+    x, new, at = np.zeros(2, np.int32), np.array([[7]], np.int32), np.array([[1]])
+    assert_same(program.run(x, new, at).result, np.array([0, 7], np.int32))
+    assert_same(program.run(x[:0], new[:0], at[:0]).result, x[:0])
+    with pytest.raises(ToolError, match="destination of .* is empty"):
+        program.run(x[:0], new, at)

@@ -79,6 +79,9 @@ def with_current_stream(array, stream):
         __dlpack_c_exchange_api__ = new(("PyCapsule_New", api))(table, b"dlpack_exchange_api", None)
         keeps = (export, get_stream, table)
 
+        def __dlpack__(self, **_):
+            raise AssertionError("the exchange API should have been used")
+
     return Tensor()
 
 
