@@ -4,13 +4,13 @@
 #define FUSE_LIB_LAYOUT_ARRANGEMENT_H
 
 #include "Atoms.h"
+#include "fuse-mlir/Layout/Cost.h"
 
 namespace mlir::fuse {
 
 /// Selects the source's or the result's holder of an atom.
 using Side = Holder Atom::*;
 
-inline constexpr int64_t kMaxAccessBytes = 16;
 /// 32 banks of 4 bytes.
 inline constexpr int64_t kBankRowBytes = 128;
 

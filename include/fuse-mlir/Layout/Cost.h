@@ -15,6 +15,9 @@
 
 namespace mlir::fuse {
 
+/// The most bytes that one instruction moves for a thread.
+inline constexpr int64_t kMaxAccessBytes = 16;
+
 using Cost = int64_t;
 
 inline constexpr Cost kInstructionCost = 1;

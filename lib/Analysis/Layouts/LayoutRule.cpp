@@ -60,8 +60,7 @@ std::optional<Layout> LayoutPort::lift(const Layout &layout,
   if (!canRelate(relation.kind, layout))
     return std::nullopt;
   // Dimensions that appear start with a run that one wide access can move.
-  int64_t run =
-      kWidestAccessBytes / getStorageBytes(getType().getElementType());
+  int64_t run = kMaxAccessBytes / getStorageBytes(getType().getElementType());
   switch (relation.kind) {
   case Kind::Same:
     return layout;

@@ -31,7 +31,7 @@ AccessPattern::AccessPattern(RankedTensorType tile)
       strides(tile.getRank()) {}
 
 void AccessPattern::setAlignment(int64_t bytes) {
-  width = std::clamp(bytes, elementBytes, kWidestAccessBytes) / elementBytes;
+  width = std::clamp(bytes, elementBytes, kMaxAccessBytes) / elementBytes;
 }
 
 void AccessPattern::addDistantDims() {
@@ -135,7 +135,7 @@ AccessPattern::getAddresses(const Layout &layout) const {
         shape.size() > 1 ? strides.end()[-2] * elementBytes : kPanelBytes;
     int64_t row = address / rowBytes, column = address % rowBytes;
     address = row * swizzleBytes + column % swizzleBytes;
-    address ^= address / kLineBytes * kWidestAccessBytes % swizzleBytes;
+    address ^= address / kLineBytes * kMaxAccessBytes % swizzleBytes;
     address += column / swizzleBytes * kPanelBytes;
   }
   return addresses;
@@ -194,7 +194,7 @@ Cost AccessPattern::getCost(const Layout &layout) const {
   int64_t fetches = instructions;
   if (cachesRuns)
     fetches =
-        layout.getNumSlots() / std::gcd(kWidestAccessBytes / elementBytes,
+        layout.getNumSlots() / std::gcd(kMaxAccessBytes / elementBytes,
                                         layout.getRunLength(order.front()));
   return instructions * kInstructionCost + fetches * lines * kWavefrontCost +
          fetches * sectors * kSectorCost / copies;

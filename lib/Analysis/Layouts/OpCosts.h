@@ -9,8 +9,6 @@
 
 namespace mlir::fuse {
 
-inline constexpr int64_t kWidestAccessBytes = 16;
-
 /// Where the elements of a tile lie in memory, as far as an op tells.
 class AccessPattern {
 public:

@@ -84,7 +84,7 @@ static Layout getStoreLayout(const TileConverter &tiles, Value tile,
   const Layout &own = tiles.getLayout(tile);
   if (!own.isSplat() || own.getNumElements() == 1)
     return own;
-  int64_t run = maxAccessBytes / getStorageBytes(getElementTypeOrSelf(tile));
+  int64_t run = kMaxAccessBytes / getStorageBytes(getElementTypeOrSelf(tile));
   for (Value other : others) {
     if (!other || tiles.getLayout(other).isSplat())
       continue;

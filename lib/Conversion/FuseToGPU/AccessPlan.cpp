@@ -23,7 +23,7 @@ SmallVector<Run> fuse::findRuns(const Layout &layout, Type element,
   int64_t stride = 1;
   if (dim) {
     int64_t most =
-        std::min(alignment, maxAccessBytes) / getStorageBytes(element);
+        std::min(alignment, kMaxAccessBytes) / getStorageBytes(element);
     length = std::gcd(layout.getRunLength(*dim), std::max<int64_t>(most, 1));
     stride = getRowMajorStrides(layout.getShape())[*dim];
   }

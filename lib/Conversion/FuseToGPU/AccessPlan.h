@@ -5,11 +5,9 @@
 
 #include "Buffer.h"
 #include "MemoryInstructions.h"
+#include "fuse-mlir/Layout/Cost.h"
 
 namespace mlir::fuse {
-
-/// The most bytes that one instruction moves for a thread.
-inline constexpr int64_t maxAccessBytes = 16;
 
 /// Elements that are consecutive in memory and aligned to their total size.
 struct Run {

@@ -51,8 +51,8 @@ static void copyRuns(ThreadBuilder &builder, const Side &from, const Side &to,
     return;
   }
   // Only the widest copies can go past the L1 cache.
-  auto cache = bytes == maxAccessBytes ? NVVM::LoadCacheModifierKind::CG
-                                       : NVVM::LoadCacheModifierKind::CA;
+  auto cache = bytes == kMaxAccessBytes ? NVVM::LoadCacheModifierKind::CG
+                                        : NVVM::LoadCacheModifierKind::CA;
   builder.branch(enabled, {}, [&](ThreadBuilder &at) {
     SmallVector<Address> sources = getAddresses(at, from.buffer, from.plan);
     SmallVector<Address> targets = getAddresses(at, to.buffer, to.plan);
@@ -72,7 +72,7 @@ static int64_t limitRun(int64_t wanted, const WindowAlignment &window,
                         int64_t rank, int64_t elementBytes) {
   if (window.dim != rank - 1)
     return 1;
-  int64_t bytes = std::clamp(window.bytes, elementBytes, maxAccessBytes);
+  int64_t bytes = std::clamp(window.bytes, elementBytes, kMaxAccessBytes);
   return std::gcd(wanted, bytes / elementBytes);
 }
 

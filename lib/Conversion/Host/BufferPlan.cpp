@@ -3,7 +3,7 @@
 #include "BufferPlan.h"
 
 #include "Buffers.h"
-#include "HostFunctions.h"
+#include "HostOps.h"
 #include "fuse-mlir/Analysis/Channels.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -7,6 +7,7 @@
 
 #include "Donation.h"
 #include "HostFunctions.h"
+#include "HostOps.h"
 #include "fuse-mlir/Analysis/Channels.h"
 #include "fuse-mlir/Conversion/Host/EntryPoint.h"
 #include "fuse-mlir/Conversion/Host/Passes.h"

@@ -10,6 +10,7 @@ add_fuse_library(FuseHost
   EntryPoint.cpp
   HostAssertions.cpp
   HostFunctions.cpp
+  HostOps.cpp
   LaunchBufferization.cpp
   MergeKernels.cpp
   ShapeFunction.cpp

@@ -8,7 +8,7 @@
 #include "EntryFunctions.h"
 
 #include "Buffers.h"
-#include "HostFunctions.h"
+#include "HostOps.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"

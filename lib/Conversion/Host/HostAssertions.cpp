@@ -2,7 +2,7 @@
 
 #include "Assertions.h"
 
-#include "HostFunctions.h"
+#include "HostOps.h"
 #include "fuse-mlir/Conversion/Host/Branches.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/Support/FormatVariadic.h"

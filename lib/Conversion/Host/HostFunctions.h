@@ -1,4 +1,4 @@
-//===- HostFunctions.h - Which functions and ops are ours -------*- C++ -*-===//
+//===- HostFunctions.h - Which functions are ours ---------------*- C++ -*-===//
 
 #ifndef FUSE_LIB_CONVERSION_HOST_HOSTFUNCTIONS_H
 #define FUSE_LIB_CONVERSION_HOST_HOSTFUNCTIONS_H
@@ -13,14 +13,6 @@ inline constexpr llvm::StringLiteral signatureAttrName = "fuse.signature";
 
 /// On an argument: the index of the result that may take its memory.
 inline constexpr llvm::StringLiteral donateAttrName = "fuse.donate";
-
-/// Whether host code generation understands `op`. Any other op belongs to the
-/// embedding compiler: it stays where it is, and its results are unknown.
-bool isHostOp(Operation *op);
-
-/// Visits the ops of `function` in order, each before those inside it, but not
-/// the insides of foreign ops. `visit` may erase an op that has no regions.
-void walkHostCode(func::FuncOp function, function_ref<void(Operation *)> visit);
 
 /// Returns the functions to compile, with their calls inlined, after checking
 /// that they can be compiled. Erases the private functions that this leaves

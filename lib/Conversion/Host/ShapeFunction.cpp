@@ -7,7 +7,7 @@
 
 #include "EntryFunctions.h"
 
-#include "HostFunctions.h"
+#include "HostOps.h"
 #include "fuse-mlir/Analysis/Channels.h"
 #include "fuse-mlir/Dialect/KernelOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
