@@ -103,6 +103,22 @@ def test_persistent_blocks_take_several_tiles(compile_mlir, rng, orders):
     assert launch["grid"] == [132, 1, 1]
 
 
+def test_a_tile_of_results_waits_until_the_last_has_left(compile_mlir, rng):
+    """With no operand to load into it, the buffer of results is reused in the epilogue."""
+    source = """
+    !c = tensor<1544x2952xf32>
+    func.func @main(%a: tensor<1544x8xf16>, %b: tensor<8x2952xf16>) -> !c {
+      %zeros = arith.constant dense<0.0> : !c
+      %c = linalg.matmul ins(%a, %b : tensor<1544x8xf16>, tensor<8x2952xf16>)
+          outs(%zeros : !c) -> !c
+      return %c : !c
+    }"""
+    a, b = (rng.integers(-8, 9, shape).astype("f4") for shape in ((1544, 8), (8, 2952)))
+    run = compile_mlir(source, chip="sm_90a").run(a.astype("f2"), b.astype("f2"))
+    assert_close(run.result, a @ b, atol=0, rtol=0)
+    assert run.launches[0]["grid"] == [132, 1, 1]
+
+
 def test_warpgroups_with_an_empty_depth(compile_mlir, rng):
     orders, sizes = ("km", "kn", "mn"), {"m": 256, "n": 2048}
     program = compile_mlir(write_matmul("f16", orders, sizes | {"k": "?"}), chip="sm_90a")
