@@ -204,9 +204,9 @@ def test_reads_in_loops_are_checked(compile_kernels):
     }"""
     kernels, parents = compile_kernels(source), np.int64([0, 0, 1, 2, 1])
     assert_same(kernels.run([parents], [parents]).result, np.int64([0, 1, 2, 3, 2]))
-    parents[2] = 5
-    with pytest.raises(ToolError, match=r"reads outside #fuse.input<0>"):
-        kernels.run([parents], [parents])
+    for parents[2] in (5, -1):
+        with pytest.raises(ToolError, match=r"reads outside #fuse.input<0>"):
+            kernels.run([parents], [parents])
 
 
 def test_the_parts_of_an_output_are_kept_apart(compile_kernels, rng):
