@@ -41,12 +41,6 @@ ACTIVATIONS = {
 }  # fmt: skip
 
 
-@pytest.fixture(autouse=True)
-def allow_special_values():
-    with np.errstate(all="ignore"):
-        yield
-
-
 def in_f32(ops):
     return Formula("f32", CONSTANTS + ops.replace(";", " : f32;") + " : f32")
 

@@ -24,12 +24,6 @@ each_type = pytest.mark.parametrize(
 )
 
 
-@pytest.fixture(autouse=True)
-def allow_special_values():
-    with np.errstate(all="ignore"):
-        yield
-
-
 def check(cases, inputs, arrays, folder, chip, per_thread):
     """Each case is a result type, the ops, and the expected result."""
     formulas = {ops: Formula(result_type, ops) for result_type, ops, _ in cases}

@@ -58,12 +58,6 @@ BOUNDS = read_table("Math functions")
 FAST_BOUNDS = read_table("Approximate functions")
 
 
-@pytest.fixture(autouse=True)
-def allow_special_values():
-    with np.errstate(all="ignore"):
-        yield
-
-
 def check_bounds(errors, bounds, *inputs):
     broken = []
     for name, error in errors.items():
