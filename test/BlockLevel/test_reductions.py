@@ -366,3 +366,20 @@ def test_quantised_matmul(compile_kernels, rng, bits, dim, block):
     weights = values * scales.repeat(rows, 0).repeat(columns, 1)[:32]
     expected = (a @ weights).astype(np.float32) + 0
     assert_same(compile_kernels(source).run([a, words, scales], [expected]).result, expected)
+
+
+def test_quantised_halves_are_expanded_on_the_way_to_tensor_cores(compile_kernels, rng):
+    source = f"""
+    fuse.kernel @product inputs(memref<24x128xf16>, memref<16x32xi32>, memref<4x32xf16>)
+        outputs(memref<24x32xf32>) {{
+      fuse.matmul #fuse.input<0>, #fuse.quantized<#fuse.input<1>, scales = #fuse.input<2>,
+          bits = 4, packed_dim = 0, block = [32, 1]> -> #fuse.local<0> : f32
+      {write_out(0, 0, "f32")}
+    }}"""
+    a, values = small(rng, (24, 128), "f16"), rng.integers(-8, 8, (128, 32))
+    scales = 2.0 ** small(rng, (4, 32), "f16")
+    expected = (a @ (values * scales.repeat(32, 0))).astype(np.float32) + 0
+    run = compile_kernels(source).run([a, pack(values, 4, 0), scales], [expected])
+    assert_same(run.result, expected)
+    assert len(run.launches) == 1 and run.total("mma_instructions") > 0
+    assert run.total("global_store_sectors") * 32 == expected.nbytes
