@@ -81,7 +81,11 @@ int64_t ProductPlanner::chooseTmaStores(int64_t freeBytes) {
     if (!window)
       continue;
     const auto &access = *store->as<traced::Access>();
-    int64_t rowBytes = plan.tile.columns * getStorageBytes(access.element);
+    int64_t elementBytes = getStorageBytes(access.element);
+    // TMA writes whole pieces of 16 bytes, even past the end of a row.
+    if (!window->sizes.back().isMultipleOf(bufferAlignment / elementBytes))
+      continue;
+    int64_t rowBytes = plan.tile.columns * elementBytes;
     bool isAlone = llvm::none_of(trace.getLiveNodes(), [&](TraceNode *other) {
       const auto *same = other->as<traced::Access>();
       return other != store && same && same->buffer == access.buffer;

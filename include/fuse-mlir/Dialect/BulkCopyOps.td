@@ -118,8 +118,9 @@ def Fuse_TmaStoreOp : Fuse_Op<"tma_store", [AttrSizedOperandSegments]> {
   let summary = "Start to copy a window from shared to global memory by TMA";
   let description = [{
     The counterpart of `fuse.tma_load`. What lies outside the destination is
-    dropped. The kernel accesses the destination in no other way, and stores no
-    element twice.
+    dropped, except that a row is written up to the next multiple of 16 bytes.
+    The kernel accesses the destination in no other way, and stores no element
+    twice.
 
     ```mlir
     fuse.tma_store %staged[%c0, %c0] to %c[%row, %column] shape [128, 64]
