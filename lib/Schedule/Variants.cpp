@@ -263,10 +263,27 @@ void Planner::addProduct(const ProductKernel &product,
   }
 }
 
+/// Where a window starts is a parameter of 32 bits. Unlike a trace's indices,
+/// it includes the buffer's own offset.
+static void addWindowConditions(Variant &variant, const ProductPlan &plan) {
+  auto add = [&](const TmaWindow &window) {
+    Condition fits{window.offset, Kind::FitsIndex, max32BitIndex};
+    if (!window.offset.getConstant() &&
+        !llvm::is_contained(variant.conditions, fits))
+      variant.conditions.push_back(fits);
+  };
+  for (const Plane &plane : plan.factors)
+    llvm::for_each(plane.windows, add);
+  llvm::for_each(plan.epilogue.windows, add);
+  llvm::for_each(llvm::make_first_range(plan.preloads), add);
+}
+
 void Planner::addStep(Variant &variant, ProductPlan plan) {
   addConditions(variant, *plan.epilogue.trace);
   for (const Plane &plane : plan.factors)
     addConditions(variant, *plane.trace);
+  if (plan.usesWarpgroups)
+    addWindowConditions(variant, plan);
   variant.steps.push_back({std::move(plan)});
 }
 
