@@ -1,5 +1,7 @@
 """cp.async, bulk copies, tensor maps and mbarriers."""
 
+from ctypes import c_uint64
+
 import numpy as np
 import pytest
 
@@ -176,3 +178,12 @@ def test_tensor_store_is_clipped(gpu, rng, shape, box, corner, swizzle, adds):
     expected = np.pad(old, [(0, extent) for extent in box])
     expected[window(box, corner)] = values + adds * expected[window(box, corner)]
     np.testing.assert_array_equal(out.read(), expected[tuple(map(slice, shape))])
+
+
+def test_tensor_store_runs_past_a_row_to_a_multiple_of_16_bytes(gpu):
+    body = f"""{copy_shared("x", 128, load=True)} fence.proxy.async; {FIRST_THREAD}
+        @%p0 cp.async.bulk.tensor.2d.{TO_GLOBAL} [%out_map, {{0, 0}}], [smem]; {FINISH_STORES}"""
+    x, out = WORDS[:32].reshape(2, 16), Buffer.holding(np.zeros((2, 16), np.uint32))
+    five_columns = tensor_map(out, x.shape, extents=(c_uint64 * 2)(5, 2))
+    gpu.run(kernel(body, "x out_map"), x, five_columns, shared=x.nbytes)
+    np.testing.assert_array_equal(out.read(), x * (np.arange(16) < 8))

@@ -90,6 +90,9 @@ void planTensorCopy(Warp &warp, unsigned lane, const TensorMap &map,
   };
   uint32_t begin = clip(0) * elementBytes;
   uint32_t end = clip(int64_t(map.dimensions[0].lastIndex) + 1) * elementBytes;
+  // An H100 clips a store only between chunks, and so may write past a row.
+  if (!copy.isLoad)
+    end = alignUp(end, chunkBytes);
   auto addOutside = [&](uint64_t address, uint32_t size) {
     if (size && copy.isLoad)
       copy.runs.push_back({address, size});
