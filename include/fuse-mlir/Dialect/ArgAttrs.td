@@ -79,10 +79,11 @@ def Fuse_OutputAttr : Fuse_BufferArgAttr<"Output", "output"> {
 }
 
 def Fuse_LocalAttr : Fuse_PositionArgAttr<"Local", "local", "a local"> {
-  let summary = "A value passed between steps, never through global memory";
+  let summary = "A value passed between steps";
   let description = [{
     `#fuse.local<0>` is written once, by one step, which gives it its shape and
-    element type.
+    element type. It stays in registers, unless it is the result of a reduction
+    or a matmul that costs less in an earlier launch, which stores it.
   }];
 }
 
