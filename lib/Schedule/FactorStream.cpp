@@ -71,13 +71,17 @@ Value FactorStream::countSteps() {
   return emitter.evaluate(looped.vectors.ceilDiv(plane.tiling[looped].vectors));
 }
 
-void FactorStream::enter(Value step) {
+void FactorStream::enter(Value step, Value exists) {
   constexpr auto noWrap = arith::IntegerOverflowFlags::nsw;
   if (turn)
     step = builder.createOrFold<arith::AddIOp>(
         builder.createOrFold<arith::MulIOp>(step, turn->second, noWrap),
         turn->first, noWrap);
   emitter.enter(looped, step, &*builder.getInsertionPoint());
+  // Whole tiles have no mask, but a step past the last must load nothing, not
+  // even the indices that a copy's addresses come from.
+  if (exists && emitter.isExact(looped))
+    emitter.define(looped.inBounds, exists);
 }
 
 SmallVector<Value> FactorStream::getWindow(Value stage) {
@@ -93,7 +97,7 @@ GatherOp FactorStream::emitGather(TraceNode *load) {
 }
 
 void FactorStream::copy(Value step, Value exists, Value stage) {
-  enter(step);
+  enter(step, exists);
   if (copied)
     copyFactor(exists, stage);
   for (auto [index, load] : llvm::enumerate(plane.ringedLoads)) {
@@ -139,9 +143,7 @@ void FactorStream::copyFactor(Value exists, Value stage) {
 }
 
 SmallVector<Value> FactorStream::fetch(Value step, Value exists) {
-  enter(step);
-  if (exists && emitter.isExact(looped))
-    emitter.define(looped.inBounds, exists);
+  enter(step, exists);
   auto values = llvm::map_to_vector(
       loads, [&](TraceNode *load) -> Value { return emitGather(load); });
   emitter.leave();

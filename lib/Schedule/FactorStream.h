@@ -50,7 +50,7 @@ public:
   size_t getNumFetched() const { return loads.size(); }
 
 private:
-  void enter(Value step);
+  void enter(Value step, Value exists = nullptr);
   /// Emits `load`, and finds it behind the ops that repeat its elements.
   GatherOp emitGather(TraceNode *load);
   void copyFactor(Value exists, Value stage);
