@@ -146,7 +146,8 @@ static IndexExpr getMagnitude(IndexExpr expr, KernelModel &model) {
   };
   IndexExpr total = algebra.constant(0);
   for (const IndexTerm &term : expr.getTerms()) {
-    IndexExpr product = algebra.constant(std::abs(term.coefficient));
+    IndexExpr product =
+        algebra.constant(std::abs(std::max(term.coefficient, -INT64_MAX)));
     for (const IndexAtom *atom : term.atoms)
       product = product * getAtomMagnitude(atom);
     total = total + product;

@@ -15,6 +15,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Threading.h"
+#include "llvm/ADT/ScopeExit.h"
 
 namespace mlir::fuse {
 #define GEN_PASS_DEF_SCHEDULEPASS
@@ -75,12 +76,19 @@ struct ScheduledKernel {
     return error;
   }
 
-  void replace(SymbolTable &symbols, const Chip &chip, bool remarks) {
+  /// The tile kernels that are in no module yet.
+  SmallVector<TileKernelOp> getEmitted() {
     SmallVector<TileKernelOp> emitted;
     for (Variants &variants : walks)
       for (Variant &variant : variants)
         for (Step &step : variant.steps)
-          emitted.push_back(step.kernel);
+          if (step.kernel)
+            emitted.push_back(step.kernel);
+    return emitted;
+  }
+
+  void replace(SymbolTable &symbols, const Chip &chip, bool remarks) {
+    SmallVector<TileKernelOp> emitted = getEmitted();
     Block::iterator place = std::next(kernel->getIterator());
     symbols.remove(kernel);
     for (auto [i, tileKernel] : llvm::enumerate(emitted)) {
@@ -154,6 +162,12 @@ struct Scheduler : fuse::impl::SchedulePassBase<Scheduler> {
 
     SymbolTable symbols(module);
     std::vector<ScheduledKernel> all = collectKernels(module, symbols);
+
+    llvm::scope_exit eraseUnplaced([&] {
+      for (ScheduledKernel &scheduled : all)
+        for (TileKernelOp kernel : scheduled.getEmitted())
+          kernel.erase();
+    });
 
     // A few at a time, since traces are far larger than the IR.
     constexpr size_t batch = 32;
