@@ -101,8 +101,8 @@ bool mlir::fuse::mayFailToDivide(Operation *op) {
   return isa<arith::CeilDivSIOp, arith::CeilDivUIOp, arith::DivSIOp,
              arith::DivUIOp, arith::FloorDivSIOp, arith::RemSIOp,
              arith::RemUIOp>(op) &&
-         !(matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) &&
-           !divisor.isZero() && !divisor.isAllOnes());
+         (!matchPattern(op->getOperand(1), m_ConstantInt(&divisor)) ||
+          divisor.isZero() || divisor.isAllOnes());
 }
 
 AffineExpr

@@ -141,11 +141,11 @@ void Sizes::requireRoom(tensor::ScatterOp scatter) {
       materialize(builder, algebra.product(getShape(scatter.getSource())));
   Value needed = arith::MinSIOp::create(
       builder, count, materialize(builder, algebra.constant(1)));
-  cf::AssertOp::create(
-      builder,
-      arith::CmpIOp::create(builder, arith::CmpIPredicate::sle, needed,
-                            materialize(builder, places)),
-      "the destination of 'tensor.scatter' is empty");
+  cf::AssertOp::create(builder,
+                       arith::CmpIOp::create(builder, arith::CmpIPredicate::sle,
+                                             needed,
+                                             materialize(builder, places)),
+                       "the destination of 'tensor.scatter' is empty");
 }
 
 void Sizes::visitHostOp(Operation *op, IndexEquations &known) {

@@ -102,5 +102,5 @@ def test_a_scatter_into_nothing_is_refused_before_any_launch(compile_mlir):
     x, new, at = np.zeros(2, np.int32), np.array([[7]], np.int32), np.array([[1]])
     assert_same(program.run(x, new, at).result, np.array([0, 7], np.int32))
     assert_same(program.run(x[:0], new[:0], at[:0]).result, x[:0])
-    with pytest.raises(ToolError, match="destination of .* is empty"):
+    with pytest.raises(ToolError, match=r"destination of .* is empty"):
         program.run(x[:0], new, at)

@@ -188,7 +188,7 @@ def measure_cores(folder: Path) -> bool:
     ptxas.chmod(0o755)
     (folder / "cuda" / "nvvm").symlink_to(find_toolkit() / "nvvm")
     command = [TOOLS / "fuse-compile", source, f"--cuda-home={folder}/cuda", "-o", folder / "a.so"]
-    have_met = subprocess.run(command).returncode == 0
+    have_met = subprocess.run(list(map(str, command))).returncode == 0
     calls = len(list(started.iterdir()))
     print(f"{calls} calls of ptxas, {'' if have_met else 'not '}{cores} at once on {cores} cores")
     return have_met
