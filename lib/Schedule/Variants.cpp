@@ -16,7 +16,6 @@ using namespace mlir::fuse;
 using Kind = Condition::Kind;
 
 ArrayRef<Type> Step::getScratchTypes() const {
-  const ProductPlan *product = getProduct();
   return product && product->kernel.scores && product->chunks > 1
              ? ArrayRef(product->kernel.result.accumulator)
              : getTrace().getScratchTypes();
@@ -284,7 +283,8 @@ void Planner::addStep(Variant &variant, ProductPlan plan) {
     addConditions(variant, *plane.trace);
   if (plan.usesWarpgroups)
     addWindowConditions(variant, plan);
-  variant.steps.push_back({std::move(plan)});
+  variant.steps.push_back(
+      {Plane(), std::make_unique<ProductPlan>(std::move(plan))});
 }
 
 Variants Planner::plan(const ProductKernel &product) {

@@ -26,7 +26,9 @@ struct Condition {
 
 /// One launch.
 struct Step {
-  std::variant<Plane, ProductPlan> plan;
+  /// Empty if the step is a product, which has planes of its own.
+  Plane plane;
+  std::unique_ptr<ProductPlan> product = nullptr;
   /// Of a split reduction, if its sizes are static.
   std::optional<int64_t> chunks = std::nullopt;
 
@@ -36,17 +38,13 @@ struct Step {
   SmallVector<IndexExpr> parameters = {};
 
   /// Null unless the step is a matmul or attention.
-  const ProductPlan *getProduct() const {
-    return std::get_if<ProductPlan>(&plan);
-  }
+  const ProductPlan *getProduct() const { return product.get(); }
   /// What the grid divides. Of a product, that is the epilogue.
-  const Plane &getPlane() const {
-    return getProduct() ? getProduct()->epilogue : std::get<Plane>(plan);
-  }
+  const Plane &getPlane() const { return product ? product->epilogue : plane; }
   Trace &getTrace() const { return *getPlane().trace; }
   const TilePlan &getTiling() const { return getPlane().tiling; }
   Phase getPhase() const {
-    return getProduct() ? getProduct()->phase : getTrace().getWalk().phase;
+    return product ? product->phase : getTrace().getWalk().phase;
   }
   /// The element types of the buffers between two launches.
   ArrayRef<Type> getScratchTypes() const;
