@@ -313,7 +313,8 @@ def test_fresh_state_is_poisoned():
     assert np.isnan(result).all()
 
 
-def test_copies_that_are_never_awaited_cannot_fill_the_host():
+@pytest.mark.parametrize("check", [0, 1])
+def test_copies_that_are_never_awaited_cannot_fill_the_host(check):
     ptx = kernel("again: cp.async.ca.shared.global [smem], [%out], 4; bra again;")
-    with Gpu() as gpu, pytest.raises(CudaError, match="more asynchronous operations in flight"):
+    with Gpu(check=check) as gpu, pytest.raises(CudaError, match="more asynchronous operations in"):
         gpu.run(ptx, Buffer(1, "u4"), shared=4)

@@ -101,7 +101,13 @@ void AccessHistory::supersede(Record &earlier, const Record &fresh,
                               const Access &access) const {
   if (!(earlier.bytes & fresh.bytes))
     return;
-  if (fresh.kind == AccessKind::Write) {
+  // A thread's `cp.async` copies end in order, so the newest of an instruction
+  // conflicts with all that an older one in flight would.
+  if (fresh.isAsync && !access.usesAsyncProxy && earlier.pc == fresh.pc &&
+      earlier.warp == fresh.warp && earlier.lanes == fresh.lanes &&
+      earlier.kind == fresh.kind && order.isInFlight(earlier.stamp)) {
+    earlier.bytes &= ~fresh.bytes;
+  } else if (fresh.kind == AccessKind::Write) {
     // Blocks may store the same value, but not if one of them reads first.
     bool concernsOtherBlocks = earlier.kind == AccessKind::Read &&
                                spaceOf(access.address) == Space::Global;
