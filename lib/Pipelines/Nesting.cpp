@@ -13,10 +13,13 @@ using namespace mlir::fuse;
 /// strings, so this has to be quick.
 static size_t skipString(StringRef text, size_t open) {
   size_t close = open;
+  auto isEscaped = [&] {
+    StringRef before = text.take_front(close);
+    return (before.size() - before.rtrim('\\').size()) % 2 != 0;
+  };
   do
     close = text.find('"', close + 1);
-  while (close != StringRef::npos &&
-         (close - text.find_last_not_of('\\', close - 1)) % 2 == 0);
+  while (close != StringRef::npos && isEscaped());
   // The parser stops at the end of the line too.
   return std::min(close, text.take_front(close).find('\n', open));
 }

@@ -116,6 +116,14 @@ def test_the_uses_of_an_alias_do_not_add_up():
     assert run_tool("fuse-opt", stdin=source).stdout.count("[0]") == 3000
 
 
+@pytest.mark.parametrize("string", ["", "a", "parallel", "[(", r"\\", r"\"[", r"[\\\"[\\"])
+def test_a_string_hides_only_its_own_brackets(string):
+    line = f'module attributes {{a.b = ["{string}"]}} {{}}\n'
+    assert run_tool("fuse-opt", stdin=line * 300).stdout.count("a.b") == 300
+    with pytest.raises(ToolError, match="brackets are nested more than 256 deep"):
+        run_tool("fuse-opt", stdin=f'#a = ["{string}", ' + "[" * 100_000)
+
+
 PAST_A_LIMIT = {
     "rank 17, past the limit of 16": of_rank(17),
     "513 arguments, past the limit of 512": with_arguments(513),
