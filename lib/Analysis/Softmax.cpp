@@ -98,9 +98,14 @@ static std::optional<bool> matchGuard(const ReductionSite &site,
   for (; test->is<arith::XOrIOp>() && test->operands[1]->getConstant();
        test = test->operands[0])
     isNegated ^= !test->operands[1]->isZero();
-  if (!test->is<arith::CmpFOp>() || test->operands[0] != maximum.term ||
-      !isMinusInfinity(*test->operands[1]) || site.axis != maximum.axis ||
-      site.condition || !site.init->getConstant())
+  if (!test->is<arith::CmpFOp>() || !isMinusInfinity(*test->operands[1]) ||
+      site.axis != maximum.axis || site.condition || !site.init->getConstant())
+    return std::nullopt;
+  // torch-mlir compares with a scalar in f64.
+  const TraceNode *tested = test->operands[0];
+  while (tested != maximum.term && tested->is<arith::ExtFOp>())
+    tested = tested->operands[0];
+  if (tested != maximum.term)
     return std::nullopt;
   Predicate predicate =
       test->as<traced::Apply>()

@@ -31,6 +31,7 @@ class Attention:
     divides_last: bool = False
     has_softmax_op: bool = False
     zeroes_masked_rows: bool = False
+    tests_masks_in_f64: bool = False
 
     def contract(self, maps, operands, types, init, result):
         listed = ", ".join(LOOPS.format(dims) for dims in maps)
@@ -53,7 +54,10 @@ class Attention:
         score = "%causal" if self.is_causal else "%biased" if self.has_mask else "%scaled"
         weight = "%exp" if self.divides_last else "%named" if self.has_softmax_op else "%soft"
         weight = "%safe" if self.zeroes_masked_rows else weight
-        flags = f"tensor<{rows}xi1>"
+        flags, wide = f"tensor<{rows}xi1>", f"tensor<{rows}x{keys}xf64>"
+        tested, limit, tested_type = (
+            ("%wide", "%wide_never", wide) if self.tests_masks_in_f64 else ("%s", "%never", scores)
+        )
         return f"""
         func.func @main(%q: {q}, %k: {kv}, %v: {kv}, %mask: {mask}, %kept: {kept}) -> {q} {{
           %c1 = arith.constant 1 : index
@@ -87,8 +91,10 @@ class Attention:
           %totals = linalg.broadcast ins(%sum : {row}) outs(%zeros : {scores}) dimensions = [3]
           %soft = arith.divf %exp, %totals : {scores}
           %named = linalg.softmax dimension(3) ins(%s : {scores}) outs(%s : {scores}) -> {scores}
-          %nevers = tensor.splat %never{size} : {scores}
-          %visible = arith.cmpf une, %s, %nevers : {scores}
+          %wide_never = arith.constant 0xFFF0000000000000 : f64
+          %wide = {"tensor.cast" if w == "f64" else "arith.extf"} %s : {scores} to {wide}
+          %nevers = tensor.splat {limit}{size} : {tested_type}
+          %visible = arith.cmpf une, {tested}, %nevers : {tested_type}
           %no = arith.constant dense<false> : {flags}
           %any = linalg.reduce {{ arith.ori }} ins(%visible : {kept}) outs(%no : {flags})
               dimensions = [3]
@@ -121,6 +127,7 @@ VARIANTS = {
     "late_division_with_head_80": Attention(divides_last=True, head=80, keys=131),
     "dropout_after_softmax_op": Attention(has_dropout=True, has_softmax_op=True),
     "masked_rows_zeroed": Attention(has_mask=True, zeroes_masked_rows=True),
+    "as_in_torch_mlir": Attention(has_mask=True, zeroes_masked_rows=True, tests_masks_in_f64=True),
     "head_256": Attention(head=256, queries=20, keys=45),
     "f32_causal": Attention(element="f32", is_causal=True, queries=150, keys=150),
     "f32_head_256": Attention(element="f32", head=256, has_mask=True, zeroes_masked_rows=True),
