@@ -122,6 +122,8 @@ private:
   std::optional<ProductKernel> tryRoots(ArrayRef<Root> roots);
   bool addScores(ProductKernel &kernel, const Trace &epilogue,
                  ArrayRef<ReductionSite> statistics);
+  std::optional<ProductKernel> tryByHead(SmallVector<Root> roots,
+                                         double minRows);
   IndexExpr getExtent(const Root &root, ArrayRef<unsigned> dims);
   bool isPlain(const ProductKernel &kernel, const Factor &factor) {
     return isElementwise(Trace(model, kernel.getWalk(factor)));
@@ -233,6 +235,24 @@ std::optional<ProductKernel> ProductFinder::tryRoots(ArrayRef<Root> roots) {
   return std::nullopt;
 }
 
+/// Attention whose rows are the longest of the roots' rows, with the others in
+/// the batch.
+std::optional<ProductKernel> ProductFinder::tryByHead(SmallVector<Root> roots,
+                                                      double minRows) {
+  for (Root &root : roots) {
+    auto getLength = [&](unsigned dim) {
+      return model.estimate(getExtent(root, dim));
+    };
+    unsigned longest = *std::ranges::max_element(root.outer, {}, getLength);
+    if (getLength(longest) < minRows || root.outer.size() == 1)
+      return std::nullopt;
+    llvm::erase(root.outer, longest);
+    root.batch.append(std::exchange(root.outer, {longest}));
+  }
+  std::optional<ProductKernel> kernel = tryRoots(roots);
+  return kernel && kernel->scores ? kernel : std::nullopt;
+}
+
 std::optional<ProductKernel> ProductFinder::find(ArrayRef<Root> blocks) {
   SmallVector<Root> roots;
   for (const Root &block : blocks) {
@@ -245,29 +265,22 @@ std::optional<ProductKernel> ProductFinder::find(ArrayRef<Root> blocks) {
   auto hasRows = [](const Root &root) { return !root.outer.empty(); };
   if (!llvm::all_of(roots, hasRows))
     return kernel;
+  // A softmax has to be on the left.
+  SmallVector<Root> swapped = roots;
+  for (Root &root : swapped)
+    std::swap(root.outer, root.inner);
+  if (!kernel && (kernel = tryRoots(swapped)))
+    roots = swapped;
   if (!kernel) {
-    // A softmax has to be on the left.
-    for (Root &root : roots)
-      std::swap(root.outer, root.inner);
-    kernel = tryRoots(roots);
+    // Heads may share their values and yet have keys of their own.
+    kernel = tryByHead(roots, /*minRows=*/0);
+    return kernel ? kernel : tryByHead(swapped, /*minRows=*/0);
   }
-  if (!kernel || !kernel->scores)
-    return kernel;
 
   // Heads that share keys are rows of one product. If one head fills tiles on
   // its own they go to the batch, so that a mask stays linear in the rows.
-  constexpr double enoughRows = 64;
-  for (Root &root : roots) {
-    auto getLength = [&](unsigned dim) {
-      return model.estimate(getExtent(root, dim));
-    };
-    unsigned longest = *std::ranges::max_element(root.outer, {}, getLength);
-    if (getLength(longest) < enoughRows || root.outer.size() == 1)
-      return kernel;
-    llvm::erase(root.outer, longest);
-    root.batch.append(std::exchange(root.outer, {longest}));
-  }
-  std::optional<ProductKernel> byHead = tryRoots(roots);
+  std::optional<ProductKernel> byHead =
+      kernel->scores ? tryByHead(roots, /*minRows=*/64) : std::nullopt;
   return byHead ? byHead : kernel;
 }
 
