@@ -110,7 +110,7 @@ Pressure fuse::measurePressure(const Trace &trace) {
   return pressure;
 }
 
-double fuse::estimateRegisterUse(const Trace &trace) {
+double fuse::estimateRegisterUse(const Trace &trace, int64_t maxWidth) {
   // A block of up to this many threads leaves each 255 registers. ptxas takes
   // up to half as many again as are counted here, to overlap elements.
   constexpr int64_t smallBlock = 256, mostRegisters = 160;
@@ -123,6 +123,7 @@ double fuse::estimateRegisterUse(const Trace &trace) {
         access && node->variables.size() != 0)
       elements = std::max(elements,
                           bufferAlignment / getStorageBytes(access->element));
+  elements = std::min(elements, maxWidth);
   double longest = 0;
   for (const TraceAxis &axis : llvm::drop_begin(trace.getAxes()))
     longest = std::max(longest, trace.getModel().estimate(axis.extent));

@@ -3,6 +3,7 @@
 #include "WalkChoice.h"
 
 #include "fuse-mlir/Analysis/TraceCost.h"
+#include "fuse-mlir/Analysis/TracePressure.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
 using namespace mlir;
@@ -74,6 +75,8 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
     if (const auto *access = node->as<traced::Access>())
       widest =
           std::max(widest, bufferAlignment / getStorageBytes(access->element));
+  if (widest > narrowestByteVector && estimateRegisterUse(trace, widest) > 1)
+    widest = narrowestByteVector;
   // A loop reads one element at a time, so neighbours go to different lanes.
   for (TraceNode *node : trace.getLiveNodes())
     if (const auto *guarded = node->as<traced::Guarded>();

@@ -130,3 +130,25 @@ def test_more_buffers_than_one_kernel_can_take(compile_mlir, rng):
     }}""")
     pieces = rng.integers(-99, 99, (count, 2, 4), np.int32)
     assert_same(program.run(*pieces).result, pieces.reshape(-1, 4))
+
+
+def test_bytes_take_shorter_vectors_rather_than_a_second_kernel(compile_mlir, rng):
+    """The quotients all outlive divisions, so sixteen elements of each would not fit."""
+    wide, narrow, count = "tensor<4096xi64>", "tensor<4096xi8>", 5
+    lines = [f"%q{i + 1} = arith.divsi %q{i}, %d : {wide}" for i in range(count)]
+    lines += [f"%y{i} = arith.trunci %q{i + 1} : {wide} to {narrow}" for i in range(count)]
+    lines += [f"%r{i} = arith.remsi %q{i}, %q{count} : {wide}" for i in range(count)]
+    results = [f"%{name}{i}" for name in "yr" for i in range(count)]
+    types = ", ".join([narrow] * count + [wide] * count)
+    program = compile_mlir(f"""
+    func.func @main(%q0: {wide}, %d: {wide}) -> ({types}) {{
+      {" ".join(lines)}
+      return {", ".join(results)} : {types}
+    }}""")
+    x, d = rng.integers(2**40, 2**60, 4096), rng.integers(2, 9, 4096)
+    q = [x // d**i for i in range(count + 1)]
+    run = program.run(x, d)
+    expected = [each.astype("i1") for each in q[1:]] + [each % q[-1] for each in q[:-1]]
+    for got, want in zip(run.results, expected, strict=True):
+        assert_same(got, want)
+    assert len(run.launches) == 1

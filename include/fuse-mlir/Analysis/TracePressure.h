@@ -35,9 +35,13 @@ struct Pressure {
 
 Pressure measurePressure(const Trace &trace);
 
-/// The part of a thread's registers that even the least share of a tile takes.
-/// Above 1, the kernel would spill.
-double estimateRegisterUse(const Trace &trace);
+/// Bytes go in vectors of this many if sixteen would not fit the registers.
+constexpr int64_t narrowestByteVector = 8;
+
+/// The part of a thread's registers that even the least share of a tile takes,
+/// with vectors of at most `maxWidth`. Above 1, the kernel would spill.
+double estimateRegisterUse(const Trace &trace,
+                           int64_t maxWidth = narrowestByteVector);
 
 } // namespace mlir::fuse
 
