@@ -269,12 +269,14 @@ std::optional<ProductKernel> ProductFinder::find(ArrayRef<Root> blocks) {
   SmallVector<Root> swapped = roots;
   for (Root &root : swapped)
     std::swap(root.outer, root.inner);
-  if (!kernel && (kernel = tryRoots(swapped)))
-    roots = swapped;
+  if (!kernel) {
+    std::swap(roots, swapped);
+    kernel = tryRoots(roots);
+  }
   if (!kernel) {
     // Heads may share their values and yet have keys of their own.
-    kernel = tryByHead(roots, /*minRows=*/0);
-    return kernel ? kernel : tryByHead(swapped, /*minRows=*/0);
+    kernel = tryByHead(swapped, /*minRows=*/0);
+    return kernel ? kernel : tryByHead(roots, /*minRows=*/0);
   }
 
   // Heads that share keys are rows of one product. If one head fills tiles on
