@@ -55,7 +55,12 @@ def _switch(b: Builder, x: Tensor) -> Tensor:
     text = f"scf.index_switch {_make_selector(b, x, 3)} -> {{}}"
     for label in ("case 2", "case 0", "default"):
         text += f" {label} {_make_region(b, x)}"
-    return b.define(text, Tensor("", x.shape, x.element))
+    chosen = b.define(text, Tensor("", x.shape, x.element))
+    # Upstream's bufferization misses that the result may be a tensor that is read later, and would
+    # let the next op overwrite it.
+    copy = f"bufferization.alloc_tensor() copy({chosen.name}) : {{}}"
+    b.tensors[:] = [tensor for tensor in b.tensors if tensor is not chosen]
+    return b.define(copy, Tensor("", x.shape, x.element))
 
 
 def _loop(b: Builder, x: Tensor) -> Tensor:
