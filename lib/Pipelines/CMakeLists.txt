@@ -13,6 +13,7 @@ add_fuse_library(FusePipelines
   Registration.cpp
   Report.cpp
   Source.cpp
+  TrialRead.cpp
 
   LINK
   FuseArithmetic

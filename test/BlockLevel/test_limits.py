@@ -8,7 +8,7 @@ import pytest
 
 from support import ToolError, assert_same, run_tool
 from support.block_kernels import draw, memref
-from support.tools import llvm_prefix
+from support.tools import CHECKOUT, llvm_prefix
 
 VECTOR = "memref<8xi32>"
 
@@ -175,6 +175,19 @@ def test_deep_bytecode_is_refused(kind, tmp_path):
     path = to_bytecode(text, tmp_path / "deep.mlirbc")
     for tool in ("fuse-opt", "fuse-compile"):
         with pytest.raises(ToolError, match=f"deep.mlirbc: error: .*{message} deep"):
+            run_tool(tool, path, "-o", tmp_path / "out.so")
+
+
+@pytest.mark.parametrize(
+    ("stored", "damage"), [("v2-hopper", {26: 112, 30: 101}), ("v1-block-level", {1277: 7})]
+)
+def test_bytecode_that_would_crash_mlir_is_refused(stored, damage, tmp_path):
+    data = bytearray((CHECKOUT / f"test/Dialect/Inputs/Stored/{stored}.mlirbc").read_bytes())
+    for position, byte in damage.items():
+        data[position] = byte
+    (path := tmp_path / "damaged.mlirbc").write_bytes(data)
+    for tool in ("fuse-opt", "fuse-compile"):
+        with pytest.raises(ToolError, match=r"damaged\.mlirbc(:0:0)?: error: "):
             run_tool(tool, path, "-o", tmp_path / "out.so")
 
 

@@ -3,6 +3,7 @@
 #include "Console.h"
 #include "fuse-mlir/Pipelines/Compile.h"
 #include "fuse-mlir/Pipelines/Source.h"
+#include "fuse-mlir/Pipelines/TrialRead.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
@@ -70,7 +71,7 @@ static LogicalResult compile(StringRef input, fuse::CompileOptions options) {
   // Somebody may be typing the input.
   if (input != "-")
     progress.setActivity("reading");
-  auto buffer = fuse::openSource(input);
+  auto buffer = fuse::openSourceAfterTrial(input);
   if (!buffer) {
     progress.interrupt(
         [&] { llvm::errs() << llvm::toString(buffer.takeError()) << "\n"; });

@@ -2,7 +2,7 @@
 
 #include "fuse-mlir/Pipelines/PendingFile.h"
 #include "fuse-mlir/Pipelines/Registration.h"
-#include "fuse-mlir/Pipelines/Source.h"
+#include "fuse-mlir/Pipelines/TrialRead.h"
 #include "fuse-mlir/Target/Subprocess.h"
 
 #include "mlir/IR/DialectRegistry.h"
@@ -50,7 +50,7 @@ int main(int argc, char **argv) {
     return mlir::asMainReturnCode(mlir::MlirOptMain(
         llvm::outs(), llvm::MemoryBuffer::getMemBuffer(""), registry, config));
 
-  auto input = mlir::fuse::openSource(inputPath);
+  auto input = mlir::fuse::openSourceAfterTrial(inputPath);
   if (!input) {
     llvm::errs() << llvm::toString(input.takeError()) << "\n";
     return EXIT_FAILURE;
