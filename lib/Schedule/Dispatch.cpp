@@ -182,8 +182,8 @@ Value Dispatcher::countTiles(const Step &step, const TraceAxis &axis) {
 }
 
 Value Dispatcher::countChunks(const Step &step) {
-  if (step.getProduct())
-    return constant(step.getProduct()->chunks);
+  if (step.product)
+    return constant(step.product->chunks);
   if (std::optional<int64_t> chunks = getStaticChunks(step))
     return constant(*chunks);
   Value chunks = constant(1);
@@ -204,19 +204,19 @@ Value Dispatcher::countBlocks(const Step &step, Value chunks) {
   Value blocks = countTiles(step, trace.getOuterAxis());
   if (step.getPhase() != Phase::Combine)
     blocks = builder.createOrFold<arith::MulIOp>(blocks, chunks);
-  if (!step.getProduct())
+  if (!step.product)
     return blocks;
   for (Value factor : {countTiles(step, trace.getInnerAxis()),
                        evaluate(trace.getWalk().batchExtent)})
     blocks = builder.createOrFold<arith::MulIOp>(blocks, factor);
-  return step.getProduct()->isPersistent()
+  return step.product->isPersistent()
              ? builder.createOrFold<arith::MinSIOp>(
                    blocks, constant(chip.multiprocessors))
              : blocks;
 }
 
 Value Dispatcher::countScratch(const Step &step, Value chunks) {
-  const ProductPlan *product = step.getProduct();
+  const ProductPlan *product = step.product.get();
   if (product && product->kernel.scores)
     return builder.createOrFold<arith::MulIOp>(
         countBlocks(step, chunks), constant(product->getStateSize()));
@@ -240,7 +240,7 @@ static bool hasDynamicStrides(KernelOp kernel) {
 
 Value Dispatcher::allocateScratch(const Step &step, Value chunks,
                                   Type element) {
-  if (step.getProduct() || !hasDynamicStrides(model.getKernel())) {
+  if (step.product || !hasDynamicStrides(model.getKernel())) {
     auto [shape, sizes] =
         decomposeMixedValues(getAsOpFoldResult(countScratch(step, chunks)));
     return allocate(MemRefType::get(shape, element), sizes);

@@ -28,8 +28,8 @@ static std::string describeProduct(const ProductPlan &plan) {
 }
 
 static std::string describeSchedule(Schedule schedule, const Step &step) {
-  if (step.getProduct())
-    return describeProduct(*step.getProduct());
+  if (step.product)
+    return describeProduct(*step.product);
   constexpr std::array names = {"flat elementwise",  "elementwise by rows",
                                 "tiled elementwise", "row reduction",
                                 "column reduction",  "one loop to a thread"};
@@ -100,8 +100,8 @@ static std::string describeBytes(const Step &step) {
   if (step.getPhase() == step.getTrace().getWalk().phase ||
       step.getPhase() == Phase::Combine)
     countElements(step.getTrace(), touched);
-  if (step.getProduct() && step.getPhase() != Phase::Combine)
-    for (const Plane &plane : step.getProduct()->factors)
+  if (step.product && step.getPhase() != Phase::Combine)
+    for (const Plane &plane : step.product->factors)
       countElements(*plane.trace, touched);
   IndexExpr read = model.getAlgebra().constant(0);
   IndexExpr written = read;
@@ -211,8 +211,8 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
     note("schedule", describeSchedule(variant.schedule, step));
     note("when", describeConditions(model, variant.conditions));
     note("bytes", describeBytes(step));
-    if (step.getProduct() && step.getPhase() != Phase::Combine)
-      notes.set("operations", countOperations(*step.getProduct(), builder));
+    if (step.product && step.getPhase() != Phase::Combine)
+      notes.set("operations", countOperations(*step.product, builder));
     step.kernel->setAttr("fuse.report",
                          notes.getDictionary(source.getContext()));
 
@@ -227,7 +227,7 @@ void fuse::attachNotes(Variant &variant, bool isAlone) {
 }
 
 void fuse::remarkOnSlowPath(const Variant &variant, const Chip &chip) {
-  const ProductPlan *plan = variant.steps.front().getProduct();
+  const ProductPlan *plan = variant.steps.front().product.get();
   if (!plan || plan->usesWarpgroups || plan->hasOneRow())
     return;
   const Factor &lhs = plan->kernel.result.lhs;

@@ -19,7 +19,7 @@ void fuse::emitProductKernel(Step &step) {
 }
 
 ProductEmitter::ProductEmitter(Step &step)
-    : plan(*step.getProduct()), shell(step),
+    : plan(*step.product), shell(step),
       builder(plan.kernel.result.lhs.step->getLoc(), /*rank=*/2) {
   builder.setInsertionPoint(shell.getEnd());
   TileEmitter sizes(shell, step.getTrace(), step.getTiling(), {},

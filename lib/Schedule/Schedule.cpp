@@ -46,7 +46,7 @@ struct ScheduledKernel {
       return;
     for (Variants &variants : walks) {
       for (Variant &variant : variants) {
-        llvm::for_each(variant.steps, variant.steps.front().getProduct()
+        llvm::for_each(variant.steps, variant.steps.front().product
                                           ? emitProductKernel
                                           : emitTileKernel);
         attachNotes(variant, /*isAlone=*/walks.size() == 1);
@@ -59,7 +59,7 @@ struct ScheduledKernel {
       return reportTooLarge();
     for (const Variants &variants : walks)
       for (const Variant &variant : variants)
-        if (const ProductPlan *plan = variant.steps.front().getProduct();
+        if (const ProductPlan *plan = variant.steps.front().product.get();
             plan && !options.productTile.empty() &&
             failed(plan->verifyFits(options.chip)))
           return failure();

@@ -255,7 +255,7 @@ void Planner::addProduct(const ProductKernel &product,
           {result.getDepth(), Kind::AtLeast, plan.minDepth});
     addStep(variant, std::move(plan));
     if (chunks > 1)
-      addStep(variant, planCombine(*variant.steps.front().getProduct()));
+      addStep(variant, planCombine(*variant.steps.front().product));
     add(std::move(variant));
     if (chunks == 1 || result.getDepth().getConstant())
       return;

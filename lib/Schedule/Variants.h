@@ -37,8 +37,6 @@ struct Step {
   /// The kernel's last parameters: sizes, and null for the chunk count.
   SmallVector<IndexExpr> parameters = {};
 
-  /// Null unless the step is a matmul or attention.
-  const ProductPlan *getProduct() const { return product.get(); }
   /// What the grid divides. Of a product, that is the epilogue.
   const Plane &getPlane() const { return product ? product->epilogue : plane; }
   Trace &getTrace() const { return *getPlane().trace; }
