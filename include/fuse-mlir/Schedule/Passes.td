@@ -16,7 +16,7 @@ def SchedulePass : Pass<"fuse-schedule", "::mlir::ModuleOp"> {
     launch becomes host code that checks the kernel's shapes and picks one.
   }];
   let options = [
-    Option<"chip", "chip", "std::string", "::mlir::fuse::defaultChipName.str()",
+    Option<"chip", "chip", "std::string", "defaultChipName.str()",
            "The GPU to compile for">,
     Option<"allowTf32", "allow-tf32", "bool", "false",
            "Let products of f32 round their factors to tf32">,

@@ -3,6 +3,7 @@
 #ifndef FUSE_TARGET_PASSES_H
 #define FUSE_TARGET_PASSES_H
 
+#include "fuse-mlir/Target/Chip.h"
 #include "mlir/Pass/Pass.h"
 
 #include <functional>

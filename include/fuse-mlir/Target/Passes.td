@@ -20,7 +20,8 @@ def EmitBinariesPass : Pass<"fuse-emit-binaries", "::mlir::ModuleOp"> {
     Kernels whose names PTX does not allow are renamed, and launches follow.
   }];
   let options = [
-    Option<"chip", "chip", "std::string", [{"sm_80"}], "The GPU to compile for">,
+    Option<"chip", "chip", "std::string", "defaultChipName.str()",
+           "The GPU to compile for">,
     Option<"cudaHome", "cuda-home", "std::string", [{""}],
            "The CUDA Toolkit that has ptxas and libdevice">,
     Option<"saveTemps", "save-temps", "std::string", [{""}],

@@ -19,7 +19,8 @@ def ConvertFuseToGPUPass : Pass<"convert-fuse-to-gpu", "::mlir::ModuleOp"> {
     empty.
   }];
   let options = [
-    Option<"chip", "chip", "std::string", [{"sm_80"}], "The GPU to compile for">
+    Option<"chip", "chip", "std::string", "defaultChipName.str()",
+           "The GPU to compile for">
   ];
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",

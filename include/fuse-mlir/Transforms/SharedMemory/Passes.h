@@ -4,6 +4,7 @@
 #define FUSE_TRANSFORMS_SHAREDMEMORY_PASSES_H
 
 #include "fuse-mlir/Dialect/KernelOps.h"
+#include "fuse-mlir/Target/Chip.h"
 #include "mlir/Pass/Pass.h"
 
 namespace mlir::fuse {

@@ -40,7 +40,8 @@ def ExpandCastsPass : Fuse_TileKernelPass<"fuse-expand-casts"> {
     the other routes are tested against.
   }];
   let options = [
-    Option<"chip", "chip", "std::string", [{"sm_80"}], "The GPU to compile for">,
+    Option<"chip", "chip", "std::string", "defaultChipName.str()",
+           "The GPU to compile for">,
     Option<"budget", "budget", "unsigned", "32768",
            "The most bytes for one cast; a larger tile goes in rounds">,
     Option<"general", "general", "bool", "false", "Take the general route">
@@ -62,7 +63,8 @@ def AllocateSharedMemoryPass
     More memory than the chip has is an error that lists the buffers.
   }];
   let options = [
-    Option<"chip", "chip", "std::string", [{"sm_80"}], "The GPU to compile for">
+    Option<"chip", "chip", "std::string", "defaultChipName.str()",
+           "The GPU to compile for">
   ];
 }
 
