@@ -265,18 +265,17 @@ std::optional<ProductKernel> ProductFinder::find(ArrayRef<Root> blocks) {
   auto hasRows = [](const Root &root) { return !root.outer.empty(); };
   if (!llvm::all_of(roots, hasRows))
     return kernel;
-  // A softmax has to be on the left.
-  SmallVector<Root> swapped = roots;
-  for (Root &root : swapped)
-    std::swap(root.outer, root.inner);
   if (!kernel) {
-    std::swap(roots, swapped);
+    // A softmax has to be on the left.
+    SmallVector<Root> asWritten = roots;
+    for (Root &root : roots)
+      std::swap(root.outer, root.inner);
     kernel = tryRoots(roots);
-  }
-  if (!kernel) {
-    // Heads may share their values and yet have keys of their own.
-    kernel = tryByHead(swapped, /*minRows=*/0);
-    return kernel ? kernel : tryByHead(roots, /*minRows=*/0);
+    if (!kernel) {
+      // Heads may share their values and yet have keys of their own.
+      kernel = tryByHead(asWritten, /*minRows=*/0);
+      return kernel ? kernel : tryByHead(roots, /*minRows=*/0);
+    }
   }
 
   // Heads that share keys are rows of one product. If one head fills tiles on

@@ -95,40 +95,39 @@ Value Sizes::materialize(ImplicitLocOpBuilder &builder, IndexExpr expr) {
   return value;
 }
 
+void Sizes::assertBefore(Operation *op, IndexExpr lhs,
+                         arith::CmpIPredicate predicate, IndexExpr rhs,
+                         const Twine &message) {
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Value left = materialize(builder, lhs);
+  Value right = materialize(builder, rhs);
+  cf::AssertOp::create(builder,
+                       arith::CmpIOp::create(builder, predicate, left, right),
+                       message.str());
+}
+
 void Sizes::require(Operation *op, IndexExpr lhs, IndexExpr rhs,
                     IndexEquations &known) {
   if (known.resolve(lhs) == known.resolve(rhs))
     return;
-  ImplicitLocOpBuilder builder(op->getLoc(), op);
-  Value left = materialize(builder, lhs);
-  Value right = materialize(builder, rhs);
-  cf::AssertOp::create(
-      builder,
-      arith::CmpIOp::create(builder, arith::CmpIPredicate::eq, left, right),
-      ("the sizes of '" + op->getName().getStringRef() + "' do not agree")
-          .str());
+  assertBefore(op, lhs, arith::CmpIPredicate::eq, rhs,
+               "the sizes of '" + op->getName().getStringRef() +
+                   "' do not agree");
   known.equate(lhs, rhs);
 }
 
 void Sizes::requireRoom(OffsetSizeAndStrideOpInterface slice, Value whole,
                         const IndexEquations &known) {
-  ImplicitLocOpBuilder builder(slice.getLoc(), slice);
   for (auto [count, stride, extent] :
        llvm::zip_equal(getSizes(slice.getMixedSizes()), slice.getMixedStrides(),
                        getShape(whole))) {
     int64_t step =
         std::max<int64_t>(getConstantIntValue(stride).value_or(1), 1);
     IndexExpr last = (count - 1) * step;
-    if (known.resolve(last).isBelow(known.resolve(extent)))
-      continue;
-    Value position = materialize(builder, last);
-    cf::AssertOp::create(
-        builder,
-        arith::CmpIOp::create(builder, arith::CmpIPredicate::slt, position,
-                              materialize(builder, extent)),
-        ("the slice of '" + slice->getName().getStringRef() +
-         "' is larger than its tensor")
-            .str());
+    if (!known.resolve(last).isBelow(known.resolve(extent)))
+      assertBefore(slice, last, arith::CmpIPredicate::slt, extent,
+                   "the slice of '" + slice->getName().getStringRef() +
+                       "' is larger than its tensor");
   }
 }
 

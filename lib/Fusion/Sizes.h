@@ -40,6 +40,9 @@ private:
   IndexExpr getSize(OpFoldResult size);
   IndexList getSizes(ArrayRef<OpFoldResult> sizes);
   IndexList inferShape(OpResult result, IndexEquations &known);
+  void assertBefore(Operation *op, IndexExpr lhs,
+                    arith::CmpIPredicate predicate, IndexExpr rhs,
+                    const Twine &message);
   void require(Operation *op, IndexExpr lhs, IndexExpr rhs,
                IndexEquations &known);
 

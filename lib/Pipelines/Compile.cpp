@@ -48,7 +48,7 @@ static LogicalResult verifyProgram(ModuleOp module) {
 }
 
 /// Returns a C identifier like `name` that is not yet `taken`.
-static std::string takeIdentifier(StringRef name, llvm::StringSet<> &taken) {
+static std::string takeCIdentifier(StringRef name, llvm::StringSet<> &taken) {
   std::string base;
   for (char c : name)
     base += llvm::isAlnum(c) ? c : '_';
@@ -65,7 +65,7 @@ static std::string getPrefix(StringRef output) {
     name.consume_front("lib");
   llvm::StringSet<> none;
   bool startsWell = !name.empty() && llvm::isAlpha(name.front());
-  return (startsWell ? "" : "model_") + takeIdentifier(name, none);
+  return (startsWell ? "" : "model_") + takeCIdentifier(name, none);
 }
 
 /// Lists the entry points, and gives their functions names that mean nothing to
@@ -80,7 +80,7 @@ static LibraryInterface describeLibrary(ModuleOp module,
     std::optional<EntryPoint> entry = EntryPoint::get(core);
     if (!entry)
       continue;
-    std::string identifier = takeIdentifier(entry->name, taken);
+    std::string identifier = takeCIdentifier(entry->name, taken);
     auto shape = symbols.lookup<func::FuncOp>(entry->shapeFunction);
     entry->shapeFunction = "fuse.shape." + identifier;
     core.walk([&](func::CallOp call) {

@@ -77,7 +77,7 @@ static SmallVector<Batch, 0> formBatches(ModuleOp root) {
 }
 
 /// Returns a PTX identifier like `name` that is not yet `taken`.
-static std::string takeIdentifier(StringRef name, llvm::StringSet<> &taken) {
+static std::string takePtxIdentifier(StringRef name, llvm::StringSet<> &taken) {
   // The name also becomes that of a file.
   std::string base = name.take_front(200).str();
   for (char &c : base)
@@ -112,7 +112,7 @@ static void renameKernels(ModuleOp root, MutableArrayRef<Batch> batches) {
       SymbolRefAttr old =
           refer(kernel->getParentOfType<gpu::GPUModuleOp>(), kernel);
       batch.sourceNames.push_back(kernel.getNameAttr());
-      kernel.setSymName(takeIdentifier(kernel.getName(), taken));
+      kernel.setSymName(takePtxIdentifier(kernel.getName(), taken));
       renamed[old] = refer(batch.modules.front(), kernel);
     }
   }
