@@ -83,11 +83,12 @@ AccessPattern AccessPattern::forWindow(RankedTensorType tile, Value memory,
   return pattern;
 }
 
-AccessPattern AccessPattern::forRuns(RankedTensorType tile,
+AccessPattern AccessPattern::forRuns(RankedTensorType tile, MemRefType buffer,
                                      std::optional<int64_t> runDim,
                                      int64_t alignment,
                                      ArrayRef<int64_t> order) {
   AccessPattern pattern(tile);
+  pattern.isShared = isSharedBuffer(buffer);
   if (runDim) {
     pattern.order.push_back(*runDim);
     pattern.setAlignment(alignment);

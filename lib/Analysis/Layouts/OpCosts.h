@@ -16,7 +16,7 @@ public:
   static AccessPattern forWindow(RankedTensorType tile, Value memory,
                                  const WindowAlignment &alignment);
   /// For `fuse.gather` and `fuse.scatter`.
-  static AccessPattern forRuns(RankedTensorType tile,
+  static AccessPattern forRuns(RankedTensorType tile, MemRefType buffer,
                                std::optional<int64_t> runDim, int64_t alignment,
                                ArrayRef<int64_t> order);
   /// For `fuse.async_gather`, where each element stands for a run.

@@ -99,13 +99,15 @@ struct TileOpRules {
                                  getWindow(op, op.getDest().getType(), tile)));
   }
   void add(GatherOp op) {
-    auto pattern = AccessPattern::forRuns(op.getType(), op.getRunDim(),
-                                          op.getAlignment(), op.getOrder());
+    auto pattern = AccessPattern::forRuns(
+        op.getType(), op.getSource().getType(), op.getRunDim(),
+        op.getAlignment(), op.getOrder());
     addAccess(op, op, op.getRunDim() ? pattern.cacheRuns() : pattern);
   }
   void add(ScatterOp op) {
     addAccess(op, op.getValue(),
-              AccessPattern::forRuns(op.getValue().getType(), op.getRunDim(),
+              AccessPattern::forRuns(op.getValue().getType(),
+                                     op.getDest().getType(), op.getRunDim(),
                                      op.getAlignment(), op.getOrder()));
   }
 

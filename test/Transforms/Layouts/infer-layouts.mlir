@@ -146,3 +146,24 @@ fuse.tile_kernel @a_reshape_reorders_slots(%x: memref<5x3xf32>, %i: index) warps
   %d = fuse.reshape %ones : tensor<5x3xf32> to tensor<3x5xf32>
   %e = arith.addf %b, %d : tensor<3x5xf32>
 }
+
+!offsets = tensor<128x4xi32>
+!gathered = tensor<128x4xf32>
+!row_to_a_lane = tensor<128x4xf32, #fuse.tiled<tiles = [[128, 4], [32, 4]], warp_dims = [-4], lane_dims = [-2]>>
+!banks = memref<512xf32, #gpu.address_space<workgroup>>
+
+// Lanes four words apart waste sectors that cost more than a cast, and banks that cost less.
+// CHECK-LABEL: @a_gather_is_priced_by_its_memory
+//       CHECK: fuse.gather %arg0
+//  CHECK-NEXT: fuse.layout_conflict
+//       CHECK: fuse.shared_alloc
+//   CHECK-NOT: layout_conflict
+fuse.tile_kernel @a_gather_is_priced_by_its_memory(%x: memref<512xf32>) warps 4 {
+  %far = fuse.iota 0 : !offsets
+  %a = fuse.gather %x[%far] order [1, 0] : memref<512xf32>, !offsets -> !gathered
+  %b = fuse.layout_cast %a : !gathered to !row_to_a_lane
+  %buffer = fuse.shared_alloc : !banks
+  %near = fuse.iota 1 : !offsets
+  %c = fuse.gather %buffer[%near] order [1, 0] : !banks, !offsets -> !gathered
+  %d = fuse.layout_cast %c : !gathered to !row_to_a_lane
+}
