@@ -8,6 +8,7 @@
 #include "TileConverter.h"
 #include "WindowPlan.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -19,6 +20,34 @@ using namespace mlir::fuse;
 //===----------------------------------------------------------------------===//
 // Offsets and masks
 //===----------------------------------------------------------------------===//
+
+/// Takes out of `masks` the factors that they all have, such as the bound of
+/// their row. What is left of them can then leave a loop over rows.
+static Value takeGate(ThreadBuilder &builder, Slots &masks) {
+  Value gate;
+  while (!llvm::all_equal(masks)) {
+    Slots firsts, seconds;
+    for (Value mask : masks) {
+      auto both = mask ? mask.getDefiningOp<arith::SelectOp>() : nullptr;
+      if (!both || !matchPattern(both.getFalseValue(), m_Zero()))
+        return gate;
+      firsts.push_back(both.getCondition());
+      seconds.push_back(both.getTrueValue());
+    }
+    if (llvm::all_equal(firsts)) {
+      gate = builder.andThen(gate, firsts.front());
+      masks = seconds;
+    } else if (llvm::all_equal(seconds)) {
+      // It may be poison where all of the others are false.
+      gate =
+          builder.both(gate, LLVM::FreezeOp::create(builder, seconds.front()));
+      masks = firsts;
+    } else {
+      break;
+    }
+  }
+  return gate;
+}
 
 template <typename Op, typename Adaptor>
 static FailureOr<AccessPlan>
@@ -41,20 +70,27 @@ planAddressed(ThreadBuilder &builder, const TileConverter &tiles, Op op,
       op.getOffsets().getType().getElementType()};
   SmallVector<Index> steps = dim ? builder.getCoordinates(layout, *dim)
                                  : SmallVector<Index>(layout.getNumSlots());
+  bool hasEdges = false;
   for (Run &run : plan.runs) {
     int64_t first = run.slots.front();
     run.distance =
         builder.add(Index::split((*offsets)[first]),
                     {builder.resize(steps[first].base, plan.distanceType),
                      steps[first].constant});
-    for (int64_t slot : run.slots) {
-      run.whole = builder.both(run.whole, (*masks)[slot]);
-      if (!plan.buildMask && (*masks)[slot] != (*masks)[first])
-        plan.buildMask = [masks = *masks](ThreadBuilder &, int64_t slot) {
-          return masks[slot];
-        };
+    Slots own = llvm::map_to_vector(
+        run.slots, [&](int64_t slot) { return (*masks)[slot]; });
+    hasEdges |= !llvm::all_equal(own);
+    run.gate = takeGate(builder, own);
+    for (auto [slot, mask] : llvm::zip_equal(run.slots, own)) {
+      (*masks)[slot] = mask;
+      run.whole = builder.both(run.whole, mask);
     }
+    run.whole = builder.andThen(run.gate, run.whole);
   }
+  if (hasEdges)
+    plan.buildMask = [masks = *masks](ThreadBuilder &, int64_t slot) {
+      return masks[slot];
+    };
   if (buffer.isSwizzled()) {
     plan.distanceType = buffer.getDistanceType();
     for (Run &run : plan.runs)

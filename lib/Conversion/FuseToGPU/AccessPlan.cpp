@@ -73,21 +73,23 @@ static Value negate(ThreadBuilder &builder, Value predicate) {
       predicate, builder.constant(builder.getI1Type(), 1));
 }
 
-/// Whether some run is not wholly on. Null if none can be partly on.
+/// Whether some run may be partly on. Null if none ever is.
 static Value mayHaveEdge(ThreadBuilder &builder, const AccessPlan &plan) {
   if (!plan.buildMask)
     return {};
   Value all;
   for (const Run &run : plan.runs)
-    all = builder.both(all, run.whole);
+    all = builder.both(all, run.gate ? builder.binary<arith::OrIOp>(
+                                           run.whole, negate(builder, run.gate))
+                                     : run.whole);
   return all ? negate(builder, all) : Value();
 }
 
 /// Whether `slot` is on, though the wide access to its run did not happen.
 static Value isLeftOver(ThreadBuilder &builder, const AccessPlan &plan,
                         const Run &run, int64_t slot) {
-  return builder.both(negate(builder, run.whole),
-                      plan.buildMask(builder, slot));
+  return builder.andThen(builder.both(run.gate, negate(builder, run.whole)),
+                         plan.buildMask(builder, slot));
 }
 
 /// Completes the `words` of all runs with the elements of those partly on.
@@ -120,14 +122,38 @@ Slots fuse::loadRuns(ThreadBuilder &builder, const Buffer &buffer,
   int64_t length = plan.runs.front().slots.size();
   Slots filled = fill ? builder.packWords(Slots(length, fill)) : Slots();
   SmallVector<Address> addresses = getAddresses(builder, buffer, plan);
-  Slots words;
-  for (auto [run, address] : llvm::zip_equal(plan.runs, addresses))
-    llvm::append_range(words, loadWords(builder, address, element, length,
-                                        readOnly, run.whole, filled));
-  if (Value atEdge = mayHaveEdge(builder, plan))
-    words = builder.branch(atEdge, words, [&](ThreadBuilder &edge) {
+  auto loadWide = [&](ThreadBuilder &at, bool isMasked) {
+    Slots words;
+    for (auto [run, address] : llvm::zip_equal(plan.runs, addresses))
+      llvm::append_range(words,
+                         loadWords(at, address, element, length, readOnly,
+                                   isMasked ? run.whole : Value(), filled));
+    return words;
+  };
+  auto loadMasked = [&](ThreadBuilder &at) {
+    Slots words = loadWide(at, /*isMasked=*/true);
+    Value atEdge = mayHaveEdge(at, plan);
+    return !atEdge ? words : at.branch(atEdge, words, [&](ThreadBuilder &edge) {
       return loadEdges(edge, plan, addresses, words, element, readOnly);
     });
+  };
+  Slots words;
+  if (fill && plan.buildMask) {
+    // There is a branch either way, and this one skips the fills too. A warp
+    // that took both arms would issue its wide loads twice.
+    Value all;
+    SmallVector<Type> types;
+    for (const Run &run : plan.runs) {
+      all = builder.both(all, run.whole);
+      llvm::append_range(types, ValueRange(filled).getTypes());
+    }
+    words = builder.choose(
+        builder.inAllLanes(all), types,
+        [&](ThreadBuilder &at) { return loadWide(at, /*isMasked=*/false); },
+        loadMasked);
+  } else {
+    words = loadMasked(builder);
+  }
 
   Slots elements = builder.unpackWords(words, element);
   Slots slots(elements.size());

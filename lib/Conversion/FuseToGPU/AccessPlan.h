@@ -16,6 +16,8 @@ struct Run {
   SmallVector<int64_t> slots;
   /// Whether all of the run is to be touched; null for always.
   Value whole;
+  /// If set and false, none of it is.
+  Value gate = nullptr;
 };
 
 /// How a thread's slots map to memory.
@@ -23,7 +25,8 @@ struct AccessPlan {
   SmallVector<Run> runs;
   /// The type of the distances.
   Type distanceType;
-  /// Builds the predicate of one slot. Only for runs that may be partly on.
+  /// Builds the predicate of one slot, apart from its run's gate. Only for runs
+  /// that may be partly on.
   std::function<Value(ThreadBuilder &, int64_t slot)> buildMask = nullptr;
   /// With that, in a window: how many elements are on from a run's start.
   std::function<Value(ThreadBuilder &, const Run &)> buildCount = nullptr;

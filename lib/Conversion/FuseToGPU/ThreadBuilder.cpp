@@ -10,19 +10,24 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-Slots ThreadBuilder::branch(Value condition, ValueRange otherwise,
-                            function_ref<Slots(ThreadBuilder &)> body) {
+Slots ThreadBuilder::branch(Value condition, ValueRange otherwise, Arm body) {
+  return choose(condition, otherwise.getTypes(), body,
+                [&](ThreadBuilder &) { return Slots(otherwise); });
+}
+
+Slots ThreadBuilder::choose(Value condition, TypeRange types, Arm body,
+                            Arm otherwise) {
   if (!condition)
     return body(*this);
-  auto op = scf::IfOp::create(*this, otherwise.getTypes(), condition,
-                              /*addThenBlock=*/true,
-                              /*addElseBlock=*/!otherwise.empty());
-  ThreadBuilder inner(getLoc(), *this, numWarps, firstWarp, kernelWarps);
-  inner.setInsertionPointToStart(op.thenBlock());
-  scf::YieldOp::create(inner, body(inner));
-  if (!otherwise.empty()) {
-    inner.setInsertionPointToStart(op.elseBlock());
-    scf::YieldOp::create(inner, otherwise);
+  auto op = scf::IfOp::create(*this, types, condition, /*addThenBlock=*/true,
+                              /*addElseBlock=*/!types.empty());
+  for (auto [region, arm] :
+       llvm::zip_equal(op.getRegions(), std::array{body, otherwise})) {
+    if (region->empty())
+      continue;
+    ThreadBuilder inner(getLoc(), *this, numWarps, firstWarp, kernelWarps);
+    inner.setInsertionPointToStart(&region->front());
+    scf::YieldOp::create(inner, arm(inner));
   }
   return op.getResults();
 }
@@ -60,6 +65,19 @@ Value ThreadBuilder::both(Value lhs, Value rhs) {
   if (!lhs || !rhs || lhs == rhs)
     return lhs ? lhs : rhs;
   return binary<arith::AndIOp>(lhs, rhs);
+}
+
+Value ThreadBuilder::andThen(Value lhs, Value rhs) {
+  if (!lhs || !rhs)
+    return both(lhs, rhs);
+  return arith::SelectOp::create(*this, lhs, rhs, constant(getI1Type(), 0));
+}
+
+Value ThreadBuilder::inAllLanes(Value predicate) {
+  if (!predicate)
+    return predicate;
+  return NVVM::VoteSyncOp::create(*this, getI1Type(), i32(-1), predicate,
+                                  NVVM::VoteSyncKind::all);
 }
 
 Value ThreadBuilder::resize(Value value, Type type) {

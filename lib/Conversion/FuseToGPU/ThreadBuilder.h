@@ -37,10 +37,12 @@ public:
       : ImplicitLocOpBuilder(loc, builder), numWarps(numWarps),
         firstWarp(firstWarp), kernelWarps(std::max(kernelWarps, numWarps)) {}
 
+  using Arm = function_ref<Slots(ThreadBuilder &)>;
   /// Builds `if (condition) body() else otherwise`, and returns the results.
   /// A null condition is true.
-  Slots branch(Value condition, ValueRange otherwise,
-               function_ref<Slots(ThreadBuilder &)> body);
+  Slots branch(Value condition, ValueRange otherwise, Arm body);
+  /// The same where both arms compute their results.
+  Slots choose(Value condition, TypeRange types, Arm body, Arm otherwise);
 
   //===--- Integers -------------------------------------------------------===//
 
@@ -63,6 +65,10 @@ public:
 
   /// The conjunction of two predicates, where null means true.
   Value both(Value lhs, Value rhs);
+  /// The same, where `rhs` may be poison if `lhs` is false.
+  Value andThen(Value lhs, Value rhs);
+  /// Whether `predicate` holds in the whole warp, which must all get here.
+  Value inAllLanes(Value predicate);
 
   /// Sign-extends or truncates an integer or an index. Null stays null.
   Value resize(Value value, Type type);
