@@ -1,7 +1,6 @@
 """FuseArgs, hints, ref layouts, widths, strides and index widths."""
 
 import itertools
-import re
 
 import numpy as np
 import pytest
@@ -102,17 +101,12 @@ def negate(input_type, output_type, kernel="", block=""):
     }}"""
 
 
-def widest_access(ptx, kinds="ld|st"):
-    accesses = re.findall(rf"(?:{kinds})\.global(?:\.nc)?(?:\.v(\d))?\.[a-z](\d+)", ptx)
-    return max(int(count or 1) * int(bits) for count, bits in accesses)
-
-
 @pytest.mark.parametrize(("width", "bits"), [("width 1", 32), ("width 2", 64), ("", 128)])
 def test_a_width_caps_the_accesses(compile_kernels, rng, width, bits):
     kernels = compile_kernels(negate("memref<4096xf32>", "memref<4096xf32>", block=width))
     x = draw(rng, [4096], "f32")
     assert_same(kernels.run([x], [x]).result, -x)
-    assert widest_access(kernels.program.ptx) == bits
+    assert max(kernels.program.find_access_bits()) == bits
 
 
 def test_vectors_run_along_the_fastest_axis_of_the_ref_layout(compile_kernels, rng):
@@ -122,7 +116,7 @@ def test_vectors_run_along_the_fastest_axis_of_the_ref_layout(compile_kernels, r
     x = draw(rng, [64, 37], "f32")
     run = kernels.run([x], [x])
     assert_same(run.result, -x)
-    assert widest_access(kernels.program.ptx) == 128
+    assert max(kernels.program.find_access_bits()) == 128
     assert sector_ratio(run, x, x) == 1
 
 
@@ -132,8 +126,8 @@ def test_vectors_run_along_a_stated_axis_only(compile_kernels, rng, axis, loads,
     kernels = compile_kernels(negate(rows, columns, block=f"width 4 axis {axis}"))
     x = draw(rng, [64, 64], "f32")
     assert_same(kernels.run([x], [x]).result, -x)
-    assert widest_access(kernels.program.ptx, "ld") == loads
-    assert widest_access(kernels.program.ptx, "st") == stores
+    assert max(kernels.program.find_access_bits("ld")) == loads
+    assert max(kernels.program.find_access_bits("st")) == stores
 
 
 @pytest.mark.parametrize(("block", "order"), [("", "C"), ("axis 0", "F")])

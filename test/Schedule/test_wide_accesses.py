@@ -1,7 +1,6 @@
 """Kernels that memory bounds move 16 bytes at a time, and keep everything in registers."""
 
 import math
-import re
 
 import pytest
 
@@ -23,18 +22,13 @@ def write_program(kind, shape, element):
     }}"""
 
 
-def find_access_bits(ptx, opcode):
-    found = re.findall(rf"\b{opcode}\.global[.\w:]*?(?:\.v(\d))?\.[bfsu](\d+)\s", ptx)
-    return {int(lanes or 1) * int(bits) for lanes, bits in found}
-
-
 @pytest.mark.parametrize("element", ["f32", "bf16"])
 @pytest.mark.parametrize("kind", BODIES)
 def test_aligned_rows_have_only_wide_accesses(compile_mlir, chip, kind, element):
-    ptx = compile_mlir(write_program(kind, "512x1024", element), chip=chip).ptx
-    assert find_access_bits(ptx, "ld") == find_access_bits(ptx, "st") == {128}
-    assert ptx.count("ld.global") == ptx.count("ld.global.nc")
-    assert ".local" not in ptx
+    program = compile_mlir(write_program(kind, "512x1024", element), chip=chip)
+    assert program.find_access_bits("ld") == program.find_access_bits("st") == {128}
+    assert program.ptx.count("ld.global") == program.ptx.count("ld.global.nc")
+    assert ".local" not in program.ptx
 
 
 @pytest.mark.parametrize("is_dynamic", [False, True], ids=["static", "dynamic"])
@@ -63,4 +57,4 @@ def test_truncated_integers_are_still_loaded_wide(compile_mlir):
       %y = arith.sitofp %bytes : tensor<4096xi8> to tensor<4096xf32>
       return %y : tensor<4096xf32>
     }""")
-    assert find_access_bits(program.ptx, "ld") == {128}
+    assert program.find_access_bits("ld") == {128}

@@ -1,6 +1,7 @@
 """Compile with fuse-compile, and run with fuse-run on the simulator."""
 
 import json
+import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -50,6 +51,11 @@ class Program:
     def ptx(self) -> str:
         """The PTX of all kernels."""
         return "\n".join(path.read_text() for path in self.temps("*.ptx"))
+
+    def find_access_bits(self, opcode: str = "ld|st") -> set[int]:
+        """The widths of the accesses to global memory."""
+        found = re.findall(rf"\b(?:{opcode})\.global[.\w:]*?(?:\.v(\d))?\.[bfsu](\d+)\s", self.ptx)
+        return {int(lanes or 1) * int(bits) for lanes, bits in found}
 
     def run(
         self,
