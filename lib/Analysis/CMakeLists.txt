@@ -16,6 +16,7 @@ add_fuse_library(FuseKernelAnalysis
   TraceIndices.cpp
   TracePressure.cpp
   TraceReductions.cpp
+  TraceStrips.cpp
   TraceUpdates.cpp
   Tracer.cpp
   Walk.cpp

@@ -343,6 +343,10 @@ IndexExpr IndexExpr::floorDiv(int64_t divisor) const {
   return floorDiv(getAlgebra().constant(divisor));
 }
 
+IndexExpr IndexExpr::mod(int64_t modulus) const {
+  return mod(getAlgebra().constant(modulus));
+}
+
 IndexExpr IndexExpr::ceilDiv(int64_t divisor) const {
   return (*this + (divisor - 1)).floorDiv(divisor);
 }

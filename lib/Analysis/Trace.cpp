@@ -137,6 +137,10 @@ TraceNode *Trace::add(TraceNode::Action action, TypeRange types,
     node.variables.remove(*axis);
     if (axis->edges)
       node.variables.remove(*axis->edges);
+    if (axis->hasClasses) {
+      node.variables.remove(getOuterAxis());
+      node.variables.add(getOuterAxis(), /*lane=*/false);
+    }
     ++node.stage;
   }
   if (shared)
@@ -160,6 +164,10 @@ TraceNode *Trace::compare(arith::CmpIPredicate predicate, TraceNode *a,
   return apply<arith::CmpIOp>(
       IntegerType::get(context, 1), {a, b},
       {{"predicate", arith::CmpIPredicateAttr::get(context, predicate)}});
+}
+
+TraceNode *Trace::isBelow(IndexExpr index, IndexExpr limit) {
+  return compare(arith::CmpIPredicate::ult, lower(index), lower(limit));
 }
 
 TraceNode *Trace::both(TraceNode *a, TraceNode *b) {
@@ -268,8 +276,7 @@ const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
   TraceNode *count = apply<arith::MinSIOp>(
       indexType, {lower((whole + 2) * width), lower(width * 2)});
   setInBounds(edges, both(compare(Predicate::slt, lower(edges.vector), count),
-                          compare(Predicate::ult, lower(edges.position),
-                                  lower(extent))));
+                          isBelow(edges.position, extent)));
   body.edges = &edges;
   return body;
 }
@@ -281,6 +288,8 @@ const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
     if (axis.role == role && axis.depth == depth && axis.extent == extent &&
         !axis.isEdges)
       return axis;
+  if (walk.strips && role != Role::Serial)
+    return addAxisInStrips(role, depth, extent);
 
   IndexAlgebra &algebra = model.getAlgebra();
   bool isInner = role == Role::Grid || role == Role::Tile;
@@ -289,7 +298,7 @@ const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
                                                     : 1;
   bool isLong = extent.getConstant().value_or(INT64_MAX) >= 4 * width;
   IndexExpr shift = isInner && isLong && walk.rowStart
-                        ? assume(walk.rowStart).mod(algebra.constant(width))
+                        ? assume(walk.rowStart).mod(width)
                         : algebra.constant(0);
   if (!shift.is(0) && walk.separatesEdges)
     return addAxisWithEdges(role, depth, extent);
@@ -298,12 +307,10 @@ const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
       addAxis(role, depth, extent, width,
               (shift.is(0) ? extent : extent + (width - 1)).ceilDiv(width));
   axis.position = axis.position - shift;
-  // As unsigned, a position before the row's start is past its end.
   bool wholeVectors = shift.is(0) && axis.vectors * width == extent;
   if (role != Role::Serial)
-    setInBounds(axis, compare(arith::CmpIPredicate::ult,
-                              lower(wholeVectors ? axis.vector : axis.position),
-                              lower(wholeVectors ? axis.vectors : extent)));
+    setInBounds(axis, wholeVectors ? isBelow(axis.vector, axis.vectors)
+                                   : isBelow(axis.position, extent));
   return axis;
 }
 
@@ -324,13 +331,18 @@ bool Trace::isLive(const TraceAxis &axis) const {
 TraceNode *Trace::getMask(VariableSet variables, TraceNode *condition) {
   if (condition)
     variables |= condition->variables;
+  // In strips, only a lane stands for a column of the rows.
+  auto needsBound = [&](const TraceAxis &axis) {
+    return walk.strips && axis.depth == 0 ? variables.hasLane(axis)
+                                          : variables.hasAny(axis);
+  };
   // A shifted inner axis brings in the outer one.
   for (const TraceAxis &axis : llvm::reverse(axes))
-    if (variables.hasAny(axis) && axis.inBounds)
+    if (needsBound(axis) && axis.inBounds)
       variables |= axis.inBounds->variables;
   TraceNode *mask = nullptr;
   for (const TraceAxis &axis : axes)
-    if (variables.hasAny(axis))
+    if (needsBound(axis))
       mask = both(mask, axis.inBounds);
   return both(mask, condition);
 }

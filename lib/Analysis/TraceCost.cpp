@@ -90,7 +90,7 @@ static double measureGrain(const Trace &trace, const TraceNode &node,
   }
   // An operand that does not share a row's misalignment, such as a bias, is
   // read in pieces, of which all but the first find their sectors in L1.
-  bool isInPieces = trace.getWalk().rowStart && access.run &&
+  bool isInPieces = trace.getWalk().isShifted() && access.run &&
                     access.alignment * access.repeat < access.run->width;
   return double(sectors.size() * sectorBytes) /
          double(along * across *

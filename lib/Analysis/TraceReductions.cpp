@@ -26,9 +26,10 @@ Tracer::Nodes Tracer::traceReduction(Operation *step,
   return results = traceReduce(cast<ReduceOp>(step), coordinates, condition);
 }
 
-/// Picks the axis that runs over `dims`, and places it in `point`.
+/// Picks the axis that runs over `dims`, and gives the `point` and `condition`
+/// of its terms.
 const TraceAxis &Tracer::enterAxis(Operation *step, ArrayRef<unsigned> dims,
-                                   IndexList &point, TraceNode *condition,
+                                   IndexList &point, TraceNode *&condition,
                                    bool isAssociative) {
   VariableSet outside = condition ? condition->variables : VariableSet();
   for (IndexExpr coordinate : point)
@@ -42,6 +43,8 @@ const TraceAxis &Tracer::enterAxis(Operation *step, ArrayRef<unsigned> dims,
   const TraceAxis &axis =
       trace.getAxis(isTiled ? TraceAxis::Role::Tile : TraceAxis::Role::Serial,
                     depth, getExtent(step, dims));
+  if (axis.hasClasses)
+    shiftToRows(step, point, std::exchange(condition, nullptr));
   place(point, step, dims, axis.position);
   trace.reducedAxes.emplace_back(step, &axis);
   return axis;
@@ -98,16 +101,21 @@ TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
   Type type = getAccumulatorType(kind, site.init->getType());
   TraceNode *element = trace.convert(site.term, type);
   const TraceAxis *reduced = &axis;
+  auto reduce = [&](Nodes operands) {
+    if (reduced->hasClasses)
+      operands.append(placeTotals());
+    return trace.add(traced::Reduce{reduced, kind, nullptr}, type, operands,
+                     reduced->inBounds);
+  };
+  TraceNode *identity = trace.constant(getIdentity(kind, type));
 
   if (trace.walk.phase != Phase::Whole && axis.role == TraceAxis::Role::Tile) {
     const TraceAxis &outer = trace.getOuterAxis();
     unsigned scratch = model.getBuffers().size() + trace.scratchTypes.size();
     trace.scratchTypes.push_back(type);
-    TraceNode *partial = trace.add(traced::Reduce{&axis, kind, nullptr}, type,
-                                   element, axis.inBounds);
     partialStores.push_back(access(scratch, type,
                                    trace.chunk * outer.extent + outer.position,
-                                   nullptr, partial));
+                                   ownsResult(), reduce({element, identity})));
     if (trace.walk.phase == Phase::Combine) {
       reduced = &trace.getAxis(TraceAxis::Role::Tile, 1, trace.chunkCount);
       element =
@@ -123,11 +131,9 @@ TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
     operands.push_back(trace.apply<arith::SelectOp>(
         type, {axis.edges->inBounds,
                trace.convert(traceTerm(site.step, point, site.condition), type),
-               trace.constant(getIdentity(kind, type))}));
+               identity}));
   }
-  TraceNode *result = site.node =
-      trace.add(traced::Reduce{reduced, kind, nullptr}, type, operands,
-                reduced->inBounds);
+  TraceNode *result = site.node = reduce(operands);
   if (llvm::is_contained(trace.walk.givens, site.step))
     result = give(site, init);
   trace.sites.push_back(site);
@@ -255,7 +261,7 @@ TraceNode *Tracer::getMatmulOperand(Attribute operand, const IndexList &point,
   // Shift the value to the top of its word, and back down with its sign.
   int64_t bits = quantized.getBits();
   IndexExpr &packed = at[quantized.getPackedDim()];
-  IndexExpr slot = packed.mod(algebra.constant(32 / bits));
+  IndexExpr slot = packed.mod(32 / bits);
   packed = packed.floorDiv(32 / bits);
   TraceNode *word = getElement(quantized.getData(), at, condition);
   Type i32 = word->getType();

@@ -98,7 +98,11 @@ IndexList Tracer::placeRoot(const Root &root) {
     return point;
   }
   place(point, root.block, root.batch, trace.batch);
-  place(point, root.block, root.outer, trace.getOuterAxis().position);
+  if (trace.walk.strips)
+    placeInStrips(point, root.block, root.outer,
+                  /*isShifted=*/!root.inner.empty());
+  else
+    place(point, root.block, root.outer, trace.getOuterAxis().position);
   if (!root.inner.empty())
     place(point, root.block, root.inner, getInnerAxis(root).position);
   return point;
@@ -117,8 +121,12 @@ void Tracer::traceRoot(const Root &root, const IndexList &point) {
                              trace.lower(algebra.constant(0)));
 
   // The other chunks must not load what that one overwrites.
-  Frame &frame =
-      traceBlock(block, point, model.getRowGroup(block) ? isWriter : nullptr);
+  TraceNode *runs = model.getRowGroup(block) ? isWriter : nullptr;
+  if (trace.walk.strips) {
+    runs = root.inner.empty() ? ownsResult() : nullptr;
+    isWriter = runs ? runs : ownsVector();
+  }
+  Frame &frame = traceBlock(block, point, runs);
   for (WriteOp write : block.getOps<WriteOp>()) {
     if (!isa<OutputAttr>(write.getDest()))
       continue;

@@ -87,7 +87,7 @@ private:
   /// Converts an element of a matmul's operand, by the sign of its buffer.
   TraceNode *widen(Attribute operand, TraceNode *element, Type type);
   const TraceAxis &enterAxis(Operation *step, ArrayRef<unsigned> dims,
-                             IndexList &point, TraceNode *condition,
+                             IndexList &point, TraceNode *&condition,
                              bool isAssociative);
   TraceNode *reduceByKind(ReductionSite site, ArrayRef<unsigned> dims);
   TraceNode *splitProduct(TraceNode *partial);
@@ -95,6 +95,19 @@ private:
   TraceNode *fold(const TraceAxis &axis, Block &combiner, const Nodes &elements,
                   const Nodes &inits, TraceNode *condition);
   void selectPhase();
+
+  // TraceStrips.cpp
+  /// Whether a thread has a result. Null without strips, where its mask tells.
+  TraceNode *ownsResult();
+  /// Whether a vector of a row is this thread block's to store.
+  TraceNode *ownsVector();
+  /// Spreads a column of the rows, or else a result's, over `dims`.
+  void placeInStrips(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
+                     bool isShifted);
+  /// Moves `point` from a result's column to the columns of the rows.
+  void shiftToRows(Operation *step, IndexList &point, TraceNode *condition);
+  /// Where a thread puts its totals, and where a result finds each class's.
+  Nodes placeTotals();
 
   Trace &trace;
   KernelModel &model;

@@ -2,6 +2,8 @@
 
 #include "TilePlan.h"
 
+#include "fuse-mlir/Analysis/TracePressure.h"
+
 using namespace mlir;
 using namespace mlir::fuse;
 
@@ -13,9 +15,8 @@ static int64_t getVectorsPerThread(const Trace &trace, int64_t width) {
   bool loops = llvm::any_of(trace.getAxes(), [](const TraceAxis &axis) {
     return axis.role == TraceAxis::Role::Serial;
   });
-  return loops ? 1
-               : std::clamp<int64_t>(getElementBudget(trace) / width, 1,
-                                     width == 1 ? 4 : 2);
+  int64_t elements = loops ? minElementsPerThread : getElementBudget(trace);
+  return std::clamp<int64_t>(elements / width, 1, width == 1 ? 4 : 2);
 }
 
 TilePlan fuse::tileFlat(const Trace &trace, const Chip &chip) {

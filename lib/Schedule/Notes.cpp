@@ -40,15 +40,18 @@ static std::string describeSchedule(Schedule schedule, const Step &step) {
     text += walk.phase == Phase::Partial ? ", first half" : ", second half";
   const TraceAxis &outer = trace.getOuterAxis();
   text += llvm::formatv(", tile {0}",
-                        step.getTiling()[outer].vectors * outer.width);
+                        walk.strips
+                            ? Strips::countColumns(outer.width)
+                            : step.getTiling()[outer].vectors * outer.width);
   llvm::ListSeparator separator(" and ");
   for (const TraceAxis *axis : getTiledAxes(trace))
     text += llvm::formatv("{0}x{1}{2}", StringRef(separator),
-                          step.getTiling()[*axis].vectors * axis->width,
+                          step.getTiling()[*axis].vectors *
+                              (axis->hasClasses ? outer.width : axis->width),
                           step.getTiling()[*axis].isLooped ? " in a loop" : "");
   return text + llvm::formatv(", vectors of {0}{1}, {2}-bit indices",
                               std::max(walk.outerWidth, walk.innerWidth),
-                              walk.rowStart ? " at aligned addresses" : "",
+                              walk.isShifted() ? " at aligned addresses" : "",
                               walk.indexBits)
                     .str();
 }

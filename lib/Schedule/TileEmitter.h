@@ -117,6 +117,7 @@ private:
   SmallVector<Value> startReduction(TraceNode &node);
   SmallVector<Value> stepReduction(TraceNode &node, ValueRange state);
   Values finishReduction(TraceNode &node, ValueRange state);
+  Value mergeClasses(const TraceNode &node, Value totals);
   /// The state is the running maxima and the sums.
   Value stepSum(TraceNode &maximum, ValueRange state, Value raised);
   void finishSum(TraceNode &sum, Value maximum, ValueRange state);

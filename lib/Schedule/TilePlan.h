@@ -56,6 +56,11 @@ TilePlan tileSquares(const Trace &trace);
 TilePlan tileRows(const Trace &trace, std::optional<int64_t> capacity);
 TilePlan tileColumns(const Trace &trace, const Chip &chip);
 
+/// The ways to reduce the columns of `base` in strips. There are none if its
+/// rows are aligned to `width` as they are.
+SmallVector<Strips, 1> findStrips(KernelModel &model, const Walk &base,
+                                  int64_t width);
+
 /// The live inner axes that have a place in the tile, but not their edges.
 SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
 

@@ -175,6 +175,8 @@ SmallVector<Value> TileEmitter::startReduction(TraceNode &node) {
   if (!isLooped(axis))
     return {};
   // Each thread keeps totals of its own until the loop ends.
+  if (axis.hasClasses)
+    shape = extend(shape, trace.getOuterAxis());
   shape[getDim(axis, false)] = tiling[axis].vectors;
   return {builder.broadcast(
       builder.constant(getIdentity(*kind, node.getType())), shape)};
@@ -225,6 +227,8 @@ TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
     total = builder.combine(*kind, builder.fold(*kind, total, dim, length),
                             builder.fold(*kind, edges, dim, length));
   }
+  if (axis.hasClasses)
+    total = mergeClasses(node, total);
   total = builder.reduce(*kind, total, dim);
   for (TraceNode *start : Operands(node).starts) {
     TypedAttr constant;
@@ -233,6 +237,37 @@ TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
       total = builder.combine(*kind, total, get(start));
   }
   return {total};
+}
+
+/// Gives each column the totals that the classes of a strip have for it. Their
+/// shifts may be dynamic, so no layout could say which thread needs which.
+Value TileEmitter::mergeClasses(const TraceNode &node, Value totals) {
+  constexpr int64_t vectorDim = 0, laneDim = 1, rowDim = 2;
+  const TraceAxis &outer = trace.getOuterAxis();
+  vector::CombiningKind kind = *getTileKind(node);
+  int64_t vectors = tiling[outer].vectors;
+  int64_t rows = std::min(tiling.warps * Chip::warpSize / vectors,
+                          builder.getShape(totals)[rowDim]);
+  totals = builder.broadcast(builder.fold(kind, totals, rowDim, rows),
+                             {vectors, outer.width, rows});
+
+  int64_t room = Strips::countTotals(outer.width);
+  Value buffer = SharedAllocOp::create(builder, {rows * room}, node.getType(),
+                                       "totals of shifted rows");
+  Value rowStarts = builder.apply<arith::MulIOp>(
+      indexType, {builder.iota(indexType, rowDim, rows),
+                  builder.constant(indexType, room)});
+  auto getOffsets = [&](TraceNode *place) {
+    return builder.apply<arith::AddIOp>(indexType, {get(place), rowStarts});
+  };
+  constexpr std::array order = {vectorDim, rowDim, laneDim};
+  ScatterOp::create(builder, totals, buffer,
+                    getOffsets(node.operands.end()[-2]), Value(), std::nullopt,
+                    /*alignment=*/0, order);
+  Value shares = GatherOp::create(builder, totals.getType(), buffer,
+                                  getOffsets(node.operands.back()), Value(),
+                                  std::nullopt, /*alignment=*/0, order);
+  return builder.reduce(kind, shares, laneDim);
 }
 
 /// A combiner has no identity to pad with, so a flag travels with each value

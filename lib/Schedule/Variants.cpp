@@ -36,15 +36,6 @@ std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
   return chunks;
 }
 
-static bool holds(const Condition &condition, int64_t value) {
-  if (condition.kind == Kind::MultipleOf)
-    return value % condition.limit == 0;
-  if (condition.kind == Kind::Equal)
-    return value == condition.limit;
-  return condition.kind == Kind::AtLeast ? value >= condition.limit
-                                         : value <= condition.limit;
-}
-
 namespace {
 class Planner {
 public:
@@ -59,6 +50,7 @@ private:
   bool isComplete() const {
     return !variants.empty() && variants.back().conditions.empty();
   }
+  void addChoice(const WalkChoice &choice, bool hasFallback);
   void addFamily(const WalkChoice &choice, bool hasFallback);
   void addCapacities(const WalkChoice &choice, const Trace &trace);
   void addSplit(const WalkChoice &choice, const Trace &trace);
@@ -88,6 +80,9 @@ Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
     Walk walk = choice.walk;
     walk.phase = phase;
     walk.indexBits = indexBits;
+    // Partial results are too few to be worth strips.
+    if (phase == Phase::Combine && std::exchange(walk.strips, std::nullopt))
+      walk.outerWidth = 1;
     auto trace = std::make_shared<Trace>(model, walk);
     TilePlan tiling = tile(choice.schedule, *trace, chip, capacity);
     variant.steps.push_back({Plane{std::move(trace), std::move(tiling)}});
@@ -107,20 +102,25 @@ void Planner::addConditions(Variant &variant, const Trace &trace) {
     require({model.getAlgebra().atom(size), Kind::MultipleOf, factor});
   for (const IndexAtom *stride : trace.getWalk().unitStrides)
     require({model.getAlgebra().atom(stride), Kind::Equal, 1});
+  if (const Walk &walk = trace.getWalk(); walk.strips) {
+    require({walk.strips->rowLength, Kind::AtLeast,
+             Strips::minRowVectors * walk.outerWidth});
+    for (const TraceAxis *axis : getTiledAxes(trace))
+      require({axis->extent, Kind::AtLeast, Strips::minRows});
+  }
   if (indexBits == 32)
     for (IndexExpr bound : trace.getIndexBounds())
       require({bound, Kind::FitsIndex, max32BitIndex});
 }
 
 void Planner::add(Variant variant) {
-  bool isPossible = !isComplete();
-  llvm::erase_if(variant.conditions, [&](const Condition &condition) {
-    std::optional<int64_t> value = condition.value.getConstant();
-    isPossible &= !value || holds(condition, *value);
-    return value.has_value();
+  if (isComplete() ||
+      llvm::any_of(variant.conditions, std::mem_fn(&Condition::neverHolds)))
+    return;
+  llvm::erase_if(variant.conditions, [](const Condition &condition) {
+    return condition.value.getConstant().has_value();
   });
-  if (isPossible)
-    variants.push_back(std::move(variant));
+  variants.push_back(std::move(variant));
 }
 
 void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
@@ -184,9 +184,11 @@ void Planner::addSplit(const WalkChoice &choice, const Trace &trace) {
 }
 
 void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
-  if (isComplete())
+  if (isComplete() ||
+      llvm::any_of(choice.whenShared, std::mem_fn(&Condition::neverHolds)))
     return;
   Variant whole = makeVariant(choice, Phase::Whole);
+  llvm::append_range(whole.conditions, choice.whenShared);
   const Trace &trace = whole.steps.front().getTrace();
   const TilePlan &tiling = whole.steps.front().getTiling();
   if (choice.schedule == Schedule::Rows && indexBits == 32)
@@ -204,6 +206,18 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   add(std::move(whole));
 }
 
+/// Leaves it to the launch's sizes whether threads share a column.
+void Planner::addChoice(const WalkChoice &choice, bool hasFallback) {
+  if (choice.whenShared.empty())
+    return addFamily(choice, hasFallback);
+  Walk walk = choice.walk;
+  walk.sweep = Sweep::Tile;
+  addFamily({Schedule::Columns, walk, choice.cost, choice.whenShared},
+            hasFallback);
+  walk.sweep = Sweep::Grid;
+  addFamily({Schedule::Serial, walk, choice.cost}, hasFallback);
+}
+
 bool Planner::widenIndices() {
   indexBits = 64;
   return !model.getKernel().getIndexBits() || variants.empty();
@@ -217,8 +231,11 @@ Variants Planner::plan() {
   };
   if ((!aligned.walk.multiples.empty() || !aligned.walk.unitStrides.empty()) &&
       (aligned.cost < general.cost || general.walk.rowStart))
-    addFamily(aligned, isShorter(aligned));
-  addFamily(general, isShorter(general));
+    addChoice(aligned, isShorter(aligned));
+  if (std::optional<WalkChoice> strips =
+          chooseStrips(model, base, chip, general))
+    addFamily(*strips, false);
+  addChoice(general, isShorter(general));
 
   auto hasLengthCondition = [](const Condition &condition) {
     return condition.kind != Kind::FitsIndex;
@@ -228,7 +245,7 @@ Variants Planner::plan() {
     addFamily(chooseWalk(model, base, chip, {.keepsOuter = true}), false);
 
   if (widenIndices())
-    addFamily(general, false);
+    addFamily({general.schedule, general.walk, general.cost}, false);
   return std::move(variants);
 }
 

@@ -3,26 +3,10 @@
 #ifndef FUSE_LIB_SCHEDULE_VARIANTS_H
 #define FUSE_LIB_SCHEDULE_VARIANTS_H
 
+#include "Condition.h"
 #include "ProductPlan.h"
 
 namespace mlir::fuse {
-
-/// A fact about sizes that the host checks.
-struct Condition {
-  enum class Kind {
-    AtLeast,
-    AtMost,
-    Equal,
-    MultipleOf,
-    /// Like AtMost, with each symbol standing for its magnitude.
-    FitsIndex
-  };
-  IndexExpr value;
-  Kind kind;
-  int64_t limit;
-
-  bool operator==(const Condition &) const = default;
-};
 
 /// One launch.
 struct Step {

@@ -19,6 +19,7 @@ public:
   void considerReductions();
   /// The best so far, with no assumption that it can do without.
   WalkChoice finish();
+  std::optional<WalkChoice> improveByStrips(const WalkChoice &plain);
 
 private:
   void consider(Schedule schedule, Walk walk, int64_t outerWidth,
@@ -26,10 +27,14 @@ private:
   void considerAlongInner(Schedule schedule, const Walk &walk);
   double price(Schedule schedule, const Walk &walk);
   IndexExpr findRowStart(Walk walk);
+  Condition hasRowsToShare(int64_t width) const;
+  SmallVector<Condition> getWhenShared(int64_t width) const;
 
   KernelModel &model;
   const Walk &base;
   const Chip &chip;
+  /// The longest extent that a tile could reduce, or 0.
+  IndexExpr rows;
   /// The widest first.
   SmallVector<int64_t> widths;
   /// The dynamic sizes that may be assumed to be multiples.
@@ -65,8 +70,12 @@ SmallVector<const IndexAtom *> fuse::getSizeSymbols(const Trace &trace) {
 
 Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
                  bool mayAssume)
-    : model(model), base(base), chip(chip) {
+    : model(model), base(base), chip(chip),
+      rows(model.getAlgebra().constant(0)) {
   Trace trace(model, base);
+  for (const TraceAxis *axis : getTiledAxes(trace))
+    if (model.estimate(axis->extent) > model.estimate(rows))
+      rows = axis->extent;
   if (mayAssume)
     for (const IndexAtom *symbol : getSizeSymbols(trace))
       (model.getNominalValue(symbol) == 1 ? strides : sizes).push_back(symbol);
@@ -121,7 +130,7 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
   auto isShifted = [](const TraceAxis *axis) {
     return axis->position != axis->vector * axis->width + axis->lane;
   };
-  if (!trace.followsStatedAxes() ||
+  if (!trace.followsStatedAxes() || !trace.stripsFit() ||
       (walk.rowStart && llvm::none_of(getTiledAxes(trace), isShifted)))
     return std::numeric_limits<double>::infinity();
   TilePlan tiling = tile(schedule, trace, chip);
@@ -159,10 +168,11 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
   // show.
   constexpr double alignedAdvantage = 0.85;
   constexpr double longRow = 2 * Chip::warpSize;
-  if (walk.rowStart && walk.innerWidth == widths.front() &&
-      llvm::all_of(getTiledAxes(trace), [&](const TraceAxis *axis) {
-        return model.estimate(axis->vectors) >= longRow;
-      }))
+  if (walk.strips ||
+      (walk.rowStart && walk.innerWidth == widths.front() &&
+       llvm::all_of(getTiledAxes(trace), [&](const TraceAxis *axis) {
+         return model.estimate(axis->vectors) >= longRow;
+       })))
     return cost.getWork() * alignedAdvantage;
   // Other schedules waste parts of tiles in ways that are not counted.
   constexpr double flatAdvantage = 0.97;
@@ -249,26 +259,60 @@ void Chooser::considerElementwise(bool keepsOuter) {
   }
 }
 
+/// The columns that fill the chip if each has a thread of its own.
+static int64_t getPlentyOfColumns(const Chip &chip, int64_t width) {
+  return chip.multiprocessors * 256 * width;
+}
+
+/// Threads that share columns have to meet, which pays only if there are enough
+/// rows for the number of columns.
+Condition Chooser::hasRowsToShare(int64_t width) const {
+  constexpr int64_t rowsForPlenty = 128;
+  return {rows * (getPlentyOfColumns(chip, width) / rowsForPlenty) -
+              base.outerExtent,
+          Condition::Kind::AtLeast, 0};
+}
+
+SmallVector<Condition> Chooser::getWhenShared(int64_t width) const {
+  constexpr int64_t fewRows = 16;
+  return {{rows, Condition::Kind::AtLeast, fewRows + 1},
+          {base.outerExtent, Condition::Kind::AtMost,
+           getPlentyOfColumns(chip, width) - 1},
+          hasRowsToShare(width)};
+}
+
 void Chooser::considerReductions() {
-  Trace trace(model, base);
-  double longest = 0;
-  for (const TraceAxis *axis : getTiledAxes(trace))
-    longest = std::max(longest, model.estimate(axis->extent));
-  // Threads need not share a reduction if it is short, or if each has its own.
-  constexpr double shortExtent = 16;
-  double chipThreads = double(chip.multiprocessors) * 256;
   Walk serial = base;
   serial.sweep = Sweep::Grid;
-  if (longest > 0)
+  if (!rows.is(0))
     considerAlongInner(Schedule::Rows, base);
-  for (int64_t width : widths) {
-    bool standsAlone = longest <= shortExtent ||
-                       model.estimate(base.outerExtent) >= chipThreads * width;
-    if (standsAlone && !hasInnerDims(base))
-      consider(Schedule::Serial, serial, width, 1);
-    else
+  auto isLikely = [&](const Condition &condition) {
+    constexpr double most = 0x1p62;
+    return condition.holdsAt(
+        std::clamp(model.estimate(condition.value), -most, most));
+  };
+  for (int64_t width : widths)
+    if (hasInnerDims(base) || llvm::all_of(getWhenShared(width), isLikely))
       consider(Schedule::Columns, base, width, 1);
+    else
+      consider(Schedule::Serial, serial, width, 1);
+  if (best->schedule != Schedule::Rows && !hasInnerDims(base))
+    best->whenShared = getWhenShared(best->walk.outerWidth);
+}
+
+std::optional<WalkChoice> Chooser::improveByStrips(const WalkChoice &plain) {
+  int64_t width = widths.front();
+  best = plain;
+  for (const Strips &strips : findStrips(model, base, width)) {
+    Walk walk = base;
+    walk.strips = strips;
+    consider(Schedule::Columns, walk, width, 1);
   }
+  if (!best->walk.strips)
+    return std::nullopt;
+  if (!hasInnerDims(base))
+    best->whenShared = {hasRowsToShare(width)};
+  return best;
 }
 
 WalkChoice Chooser::finish() {
@@ -297,4 +341,12 @@ WalkChoice fuse::chooseWalk(KernelModel &model, const Walk &base,
   else
     chooser.considerElementwise(limits.keepsOuter);
   return chooser.finish();
+}
+
+std::optional<WalkChoice> fuse::chooseStrips(KernelModel &model,
+                                             const Walk &base, const Chip &chip,
+                                             const WalkChoice &plain) {
+  if (plain.schedule != Schedule::Columns && plain.schedule != Schedule::Serial)
+    return std::nullopt;
+  return Chooser(model, base, chip, /*mayAssume=*/false).improveByStrips(plain);
 }

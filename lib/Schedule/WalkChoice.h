@@ -3,6 +3,7 @@
 #ifndef FUSE_LIB_SCHEDULE_WALKCHOICE_H
 #define FUSE_LIB_SCHEDULE_WALKCHOICE_H
 
+#include "Condition.h"
 #include "TilePlan.h"
 
 namespace mlir::fuse {
@@ -11,6 +12,9 @@ struct WalkChoice {
   Schedule schedule;
   Walk walk;
   double cost;
+  /// If not empty, Serial could run the kernel too, and this is when Columns is
+  /// the better.
+  SmallVector<Condition> whenShared = {};
 };
 
 struct WalkLimits {
@@ -26,6 +30,11 @@ SmallVector<const IndexAtom *> getSizeSymbols(const Trace &trace);
 /// Prices every way to run `base`, which comes from partitionKernel.
 WalkChoice chooseWalk(KernelModel &model, const Walk &base, const Chip &chip,
                       WalkLimits limits);
+
+/// A walk in strips, if one beats `plain`, the choice that assumes nothing.
+std::optional<WalkChoice> chooseStrips(KernelModel &model, const Walk &base,
+                                       const Chip &chip,
+                                       const WalkChoice &plain);
 
 } // namespace mlir::fuse
 

@@ -66,6 +66,7 @@ public:
   IndexExpr floorDiv(int64_t divisor) const;
   IndexExpr ceilDiv(int64_t divisor) const;
   IndexExpr mod(IndexExpr modulus) const;
+  IndexExpr mod(int64_t modulus) const;
   /// The quotient, or null if the terms do not show that there is no remainder.
   IndexExpr divideExactly(IndexExpr divisor) const;
 

@@ -39,6 +39,8 @@ struct TraceAxis {
   /// The axis of the elements that this one leaves out, if any.
   const TraceAxis *edges = nullptr;
   bool isEdges = false;
+  /// Whether a vector here is one row of each class of a walk in strips.
+  bool hasClasses = false;
 };
 
 /// A set of axes' vector and lane variables.
@@ -116,7 +118,8 @@ struct Access {
 };
 /// The operands are the elements, then any initial values, and then the
 /// elements of the axis's edges, if it has them, padded with the identity. The
-/// mask marks the other elements that exist.
+/// mask marks the other elements that exist. In strips, the last two operands
+/// are where a thread puts its totals and where a result finds each class's.
 struct Reduce {
   const TraceAxis *axis;
   std::optional<vector::CombiningKind> kind;
@@ -222,6 +225,9 @@ public:
   }
   /// Whether vectors lie along the `axis` of every block that states one.
   bool followsStatedAxes() const { return followsAxes; }
+  /// Whether strips, if the walk has them, reach each reduction's columns. If
+  /// not, the trace is wrong.
+  bool stripsFit() const { return fitsStrips; }
   /// Whether each store in place is computed from all that the trace loads of
   /// its buffer, which is the one element that it replaces.
   bool updatesDirectly() const { return isDirect; }
@@ -260,6 +266,8 @@ private:
   TraceNode *constant(TypedAttr value);
   TraceNode *compare(arith::CmpIPredicate predicate, TraceNode *a,
                      TraceNode *b);
+  /// As unsigned, so that a negative `index` is not below.
+  TraceNode *isBelow(IndexExpr index, IndexExpr limit);
   /// Null stands for true. `b` may be poison where `a` is false.
   TraceNode *both(TraceNode *a, TraceNode *b);
   TraceNode *negate(TraceNode *condition);
@@ -273,6 +281,8 @@ private:
   void setInBounds(TraceAxis &axis, TraceNode *inside);
   const TraceAxis &addAxisWithEdges(TraceAxis::Role role, unsigned depth,
                                     IndexExpr extent);
+  const TraceAxis &addAxisInStrips(TraceAxis::Role role, unsigned depth,
+                                   IndexExpr extent);
   /// `condition`, and that each axis among `variables` is in bounds.
   TraceNode *getMask(VariableSet variables, TraceNode *condition);
   IndexExpr getSymbolFor(TraceNode *data);
@@ -299,7 +309,7 @@ private:
   std::deque<ReductionSite> sites;
   SmallVector<std::pair<Operation *, const TraceAxis *>> reducedAxes;
   SmallVector<Type> scratchTypes;
-  bool followsAxes = true, isDirect = true;
+  bool followsAxes = true, fitsStrips = true, isDirect = true;
 
   std::map<SmallVector<uintptr_t>, TraceNode *> numbering;
   DenseMap<const IndexAtom *, TraceNode *> symbolNodes, dataNodes;

@@ -63,6 +63,31 @@ struct Factor {
   bool isUnsigned = false;
 };
 
+/// How a column reduction keeps its accesses wide on rows that start anywhere.
+/// TraceStrips.cpp has the picture.
+struct Strips {
+  /// Of each row that a thread block reads. The last is also the next block's.
+  static constexpr int64_t vectors = 16;
+  static int64_t countColumns(int64_t width) { return (vectors - 1) * width; }
+  /// A tile has one strip for each way in which a row can be misaligned.
+  static int64_t countTileVectors(int64_t width) { return vectors * width; }
+  /// The room for a tile's totals, with gaps that keep lanes in different
+  /// banks.
+  static int64_t countTotals(int64_t width) {
+    return countTileVectors(width) * width + 32;
+  }
+
+  /// The walk is right only if every class has a row, and pays only with many.
+  static constexpr int64_t minRows = 64;
+  /// Shorter rows have too many edges.
+  static constexpr int64_t minRowVectors = 4 * vectors;
+
+  /// Their product is the outer extent.
+  IndexExpr batchExtent, rowLength;
+  /// Where the rows of the largest operand begin, in elements.
+  IndexExpr start, batchStride, rowStride;
+};
+
 struct Walk {
   SmallVector<Root, 2> roots;
   /// If set, this is traced in place of roots.
@@ -82,6 +107,7 @@ struct Walk {
   /// elements before and after those. If not, the first vector begins before
   /// the row does and each element has a mask, which keeps them in order.
   bool separatesEdges = false;
+  std::optional<Strips> strips;
   /// Sizes that are taken to be multiples of a number. The host checks them.
   SmallVector<std::pair<const IndexAtom *, int64_t>> multiples;
   /// Dynamic strides that are taken to be 1, likewise.
@@ -91,6 +117,9 @@ struct Walk {
   /// The chunks of a split product. A split reduction leaves that to the
   /// launch.
   int64_t productChunks = 0;
+
+  /// Whether vectors follow the alignment of rows that start anywhere.
+  bool isShifted() const { return rowStart || strips; }
 };
 
 /// One walk for each launch that the kernel needs: usually one, and more only

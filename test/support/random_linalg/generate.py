@@ -84,6 +84,7 @@ _STEPS: dict[Step, float] = {
     elementwise.scalar_from_tensor: 0.5,
     views.concat: 1.5,
     reductions.reduce: 3,
+    reductions.reduce_tall_columns: 1,
     reductions.reduce_with_body: 0.7,
     reductions.argmax: 1,
     reductions.pool: 0.7,

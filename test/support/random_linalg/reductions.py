@@ -4,9 +4,9 @@ import math
 
 from .body import INTEGER_OPS, PRECISION, SMALL, Body, Scalar
 from .builder import Builder, require
-from .elementwise import mix_all, side_input
-from .program import Shape, Size, Tensor, count
-from .views import spread
+from .elementwise import generic, mix_all, side_input
+from .program import CASES, Shape, Size, Tensor, count
+from .views import make_view, spread
 
 
 def _choose_kept(b: Builder, x: Tensor) -> list[int]:
@@ -67,6 +67,28 @@ def _reduce_to(b: Builder, x: Tensor, kept: list[int]) -> Tensor:
 def reduce(b: Builder, x: Tensor) -> Tensor:
     kept = _choose_kept(b, x)
     return _reduce_to(b, x, b.shuffled(kept) if b.chance(0.15) else kept)
+
+
+def reduce_tall_columns(b: Builder, x: Tensor) -> Tensor:
+    """Many long rows of any length, which the usual sizes seldom give."""
+    require(b.max_elements >= 20_000)
+
+    def draw(low: int, high: int) -> Size:
+        if b.chance(b.dynamic_share):
+            return Size(tuple(b.rng.randint(low, high) for _ in range(CASES)), is_dynamic=True)
+        return Size.of(b.rng.randint(low, high))
+
+    rows = [draw(60, 140)] if b.chance(0.8) else [draw(7, 12), draw(8, 11)]
+    longest = min(3 * b.max_elements // count(rows), 1300)
+    row = [draw(250, longest)] if b.chance(0.8) else [draw(3, 5), draw(80, longest // 5)]
+    batch = [draw(2, 3)] if b.chance(0.3) else []
+    shape = (*batch, *rows, *row)
+    x = make_view(b, shape, x.element) if b.chance(0.4) else b.argument(shape, x.element)
+    if b.chance(0.5):
+        x = generic(b, x)
+        require(x.shape == shape)
+        b.side_results += [x] * b.chance(0.4)
+    return _reduce_to(b, x, [*range(len(batch)), *range(len(batch + rows), x.rank)])
 
 
 def normalise(b: Builder, x: Tensor) -> Tensor:
