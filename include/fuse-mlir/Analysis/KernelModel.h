@@ -5,11 +5,11 @@
 
 #include "fuse-mlir/Analysis/IndexExpr.h"
 #include "fuse-mlir/Dialect/BlockOps.h"
+#include "fuse-mlir/Dialect/BufferReuse.h"
 
 namespace mlir::fuse {
 
 class AccessChecks;
-struct RowGroup;
 
 /// Where the host finds the value of a symbol.
 struct SizeSource {
@@ -50,8 +50,7 @@ public:
 
   /// What is settled before a kernel is scheduled.
   struct Memory {
-    /// Inputs and outputs, by position, that are one buffer.
-    SmallVector<std::pair<unsigned, unsigned>> updates;
+    SmallVector<Update> updates;
     /// How many of the last outputs hold a local. Each is written by a launch
     /// of its own, and later steps load it.
     unsigned storedLocals;

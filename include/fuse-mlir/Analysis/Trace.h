@@ -20,7 +20,8 @@ namespace mlir::fuse {
 
 struct TraceNode;
 
-/// A position on an axis is `width * vector + lane`, less any shift.
+/// A position on an axis is `width * vector + lane`, less any shift. Strips
+/// have rules of their own, in TraceStrips.cpp.
 struct TraceAxis {
   enum class Role { Outer, Grid, Tile, Serial };
   unsigned id;

@@ -59,7 +59,7 @@ struct TraceCost {
 
   /// Adds a part that runs on `batch` sets of data, `repeats` times on each.
   void add(const TraceCost &part, double batch, double repeats);
-  /// All of the above in one figure, in bytes of memory traffic.
+  /// The bytes and instructions in one figure, in bytes of memory traffic.
   double getWork() const;
   /// The same with the launch, and with the idle part of the chip.
   double getTotal() const;

@@ -149,10 +149,10 @@ public:
   /// has the same owners, or is a splat.
   llvm::SmallVector<int64_t> getSlotMap(const Layout &source) const;
 
-  //===--- Algebra: none of these moves an element to another thread
-  //-------===//
+  //===--- Algebra --------------------------------------------------------===//
   //
-  // Those that name dimensions need a tiled layout or a splat.
+  // None of these moves an element to another thread. Those that name
+  // dimensions need a tiled layout or a splat.
 
   /// Shrinks to size 1 the dimensions that have size 1 in `smaller`. Their lane
   /// and warp digits become replicated. This is the layout in which a broadcast

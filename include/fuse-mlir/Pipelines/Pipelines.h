@@ -23,7 +23,7 @@ struct PipelineOptions {
   bool allowTf32 = false;
   /// Ties the instructions of each kernel to lines of the source.
   bool lineInfo = false;
-  /// Explains each layout cast that the compiler inserts.
+  /// Explains each layout cast that the compiler inserts, and each slow path.
   bool remarks = false;
   /// The module is a whole program, not part of another compiler's: every
   /// public function is compiled, foreign ops are errors, and no wrapper keeps

@@ -18,20 +18,17 @@ namespace mlir::fuse {
 /// Instructions beyond those of sm_80, which every chip has (cp.async,
 /// ldmatrix, mma.sync, integer redux.sync, bf16 conversions and fma).
 enum class ChipFeature : uint32_t {
-  /// Conversions to and from the 8-bit floats.
-  Fp8 = 1U << 0,
-  StMatrix = 1U << 1,
+  StMatrix = 1U << 0,
   /// add, sub, mul, setp, ex2 and tanh on bf16.
-  Bf16Arithmetic = 1U << 2,
+  Bf16Arithmetic = 1U << 1,
   /// Bulk tensor copies, and the mbarrier transactions that they complete.
-  Tma = 1U << 3,
-  Clusters = 1U << 4,
+  Tma = 1U << 2,
   /// griddepcontrol.
-  DependentLaunch = 1U << 5,
-  Wgmma = 1U << 6,
-  SetMaxRegisters = 1U << 7,
+  DependentLaunch = 1U << 3,
+  Wgmma = 1U << 4,
+  SetMaxRegisters = 1U << 5,
   /// redux.sync for the minimum and maximum of f32.
-  FloatRedux = 1U << 8,
+  FloatRedux = 1U << 6,
 };
 
 struct Chip {
@@ -51,12 +48,7 @@ struct Chip {
 
   // Limits that all these chips share.
   static constexpr int64_t warpSize = 32;
-  static constexpr int64_t maxWarpsPerBlock = 32;
   static constexpr int64_t registersPerMultiprocessor = 65536;
-  static constexpr int64_t maxRegistersPerThread = 255;
-  static constexpr int64_t maxParameterBytes = 4096;
-  static constexpr int64_t maxGridX = INT32_MAX;
-  static constexpr int64_t maxGridYZ = 65535;
   /// The driver keeps this much shared memory of every block for itself.
   static constexpr int64_t reservedSharedBytes = 1024;
 
