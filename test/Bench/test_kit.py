@@ -68,12 +68,14 @@ def test_the_simulator_is_known_under_the_name_of_the_driver(kit, tmp_path):
     (tmp_path / "libcuda.so.1").symlink_to(kit / "lib" / "libfuse_sim.so")
     done, results = run(kit, "--only=timing", LD_LIBRARY_PATH=str(tmp_path))
     assert results["is_simulator"] and "nothing is timed" in done.stdout
-    assert not any(record.get("microseconds") for record in results["timing"])
 
 
-def test_rehearsal_calls_each_kernel_and_times_none(kit):
+@pytest.mark.parametrize("flags", [["--device=sim"], []], ids=["by request", "as the driver"])
+def test_rehearsal_calls_each_kernel_and_times_none(kit, tmp_path, flags):
     pytest.importorskip("torch")
-    done, results = run(kit, "--device=sim", "--only=timing")
+    if not flags:
+        (tmp_path / "libcuda.so.1").symlink_to(kit / "lib" / "libfuse_sim.so")
+    done, results = run(kit, *flags, "--only=timing", LD_LIBRARY_PATH=str(tmp_path))
     assert done.returncode == 0, done.stdout + done.stderr
     assert [record["microseconds"] for record in results["timing"]] == [None] * 4
 

@@ -13,6 +13,7 @@ from support import CHIPS, ToolError, assert_same
 from support.block_kernels import draw
 from support.random_blocks import generate
 from support.random_kernels import Choices, Recipe, try_case
+from support.seeds import seeds
 
 
 def zeros(*shape):
@@ -272,8 +273,7 @@ def make_damaged_case(seed):
     return next(filter(None, (damage(generate(c), c) for c in map(Choices, recipes))))
 
 
-QUICK = range(8)
-SEEDS = [s if s in QUICK else pytest.param(s, marks=pytest.mark.slow) for s in range(400)]
+SEEDS = seeds(quick=8, total=400)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -10,6 +10,7 @@ from support import EXAMPLES_DIR, ToolCrash, ToolError, run_tool
 from support.mutations import Mutator
 from support.random_blocks import generate
 from support.random_kernels import Choices, Recipe
+from support.seeds import seeds
 from support.tools import CHECKOUT
 
 FILES = [
@@ -19,8 +20,7 @@ FILES = [
 ]
 PIPELINE = "--fuse-to-cubin=chip=sm_80"
 MUTANTS = 40
-QUICK = range(4)
-SEEDS = [s if s in QUICK else pytest.param(s, marks=pytest.mark.slow) for s in range(200)]
+SEEDS = seeds(quick=4, total=200)
 
 
 def check_no_crash(texts, *flags):

@@ -5,9 +5,10 @@ import pytest
 from support import CHIPS
 from support.random_blocks import generate
 from support.random_kernels import Choices, Recipe, shrink, try_case
+from support.seeds import seeds
 
-QUICK = range(16)
-SEEDS = [s if s in QUICK else pytest.param(s, marks=pytest.mark.slow) for s in range(1000)]
+QUICK = 16
+SEEDS = seeds(quick=QUICK, total=1000)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -19,7 +20,7 @@ def test_shrinking_keeps_the_fault_and_little_else():
     def has_fault(case):
         return "arith.xori" in case.source
 
-    cases = {recipe: generate(Choices(recipe)) for recipe in map(Recipe, QUICK)}
+    cases = {recipe: generate(Choices(recipe)) for recipe in map(Recipe, range(QUICK))}
     recipe = max(filter(lambda r: has_fault(cases[r]), cases), key=lambda r: len(cases[r].source))
     small = shrink(generate, recipe, has_fault)
     assert has_fault(small) and len(small.source) < len(cases[recipe].source) / 2

@@ -2,7 +2,8 @@
 
 // RUN: rm -rf %t && mkdir -p %t/capi %t/tool
 // RUN: fuse-capi-compile-test %S/Inputs/exp.mlir %t/capi/model.so \
-// RUN:   | FileCheck %s
+// RUN:   %t/temps | FileCheck %s
+// RUN: cat %t/temps/*.ptx | grep -q "target sm_90a"
 // RUN: fuse-compile %S/Inputs/exp.mlir --chip=sm_90a --fast-math \
 // RUN:   -o %t/tool/model.so
 // RUN: cmp %t/capi/model.so %t/tool/model.so
@@ -92,7 +93,17 @@ static void testCompile(MlirContext context, MlirStringRef path,
   // CHECK-NEXT: not parsed
   compile(mlirFuseParseFile(context, text("/no/such.mlir")), options, output);
 
-  // CHECK-NEXT: unknown chip 'sm_1'
+  // CHECK-NEXT: loc("slow.mlir":{{.*}} without allow-tf32
+  mlirFuseOptionsSetRemarks(options, true);
+  const char *product = "!t = tensor<64x64xf32> func.func @f(%x: !t) -> !t {"
+                        "  %y = linalg.matmul ins(%x, %x : !t, !t)"
+                        "      outs(%x : !t) -> !t"
+                        "  return %y : !t }";
+  MlirModule slow = mlirFuseParse(context, text(product), text("slow.mlir"));
+  runStage(mlirFuseBuildTileStage, slow, options);
+  mlirModuleDestroy(slow);
+
+  // CHECK: unknown chip 'sm_1'
   // CHECK-NEXT: the known chips are sm_80
   // CHECK-NEXT: not compiled
   mlirFuseOptionsSetChip(options, text("sm_1"));
@@ -108,6 +119,7 @@ int main(int argc, char **argv) {
   MlirFuseOptions options = mlirFuseOptionsCreate();
   mlirFuseOptionsSetChip(options, text("sm_90a"));
   mlirFuseOptionsSetFastMath(options, true);
+  mlirFuseOptionsSetSaveTemps(options, text(argv[3]));
 
   testPasses(context, text(argv[1]), options);
   testCompile(context, text(argv[1]), text(argv[2]), options);

@@ -12,7 +12,7 @@ from support import BUILD_DIR, EXAMPLES_DIR, run_tool
 from support.manual import find_blocks, is_shown, split_transcript
 from support.tools import CHECKOUT, llvm_prefix
 
-# A block that starts like this would build, install or benchmark. That file does the same work.
+# A block that starts like this would build, install or benchmark. That file tests its parts.
 ELSEWHERE = {
     "tools/dev demo": "test/Tools/test_demo.py",
     "tools/dev build\ncmake --install": "test/Embedding/test_package.py",

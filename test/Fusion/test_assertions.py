@@ -79,7 +79,14 @@ def test_a_bad_index_is_reported_whatever_is_used(compile_mlir, rng, use):
         program.run(table, ids, np.int64(1))
 
 
-def test_a_slice_larger_than_its_tensor_is_refused_before_any_launch(compile_mlir):
+def assert_refused_at_once(program, arguments, message, folder):
+    (launches := folder / "launches.jsonl").touch()
+    with pytest.raises(ToolError, match=message):
+        program.run(*arguments, env={"FUSE_SIM_REPORT": str(launches)})
+    assert not launches.read_text()
+
+
+def test_a_slice_larger_than_its_tensor_is_refused_before_any_launch(compile_mlir, tmp_path):
     program = compile_mlir("""
     func.func @main(%x: tensor<?xi32>) -> tensor<4xi32> {
       %y = tensor.extract_slice %x[0] [4] [2] : tensor<?xi32> to tensor<4xi32>
@@ -87,11 +94,10 @@ def test_a_slice_larger_than_its_tensor_is_refused_before_any_launch(compile_mli
     }""")
     x = np.arange(7, dtype=np.int32)
     assert_same(program.run(x).result, x[::2])
-    with pytest.raises(ToolError, match="is larger than its tensor"):
-        program.run(x[:6])
+    assert_refused_at_once(program, [x[:6]], "is larger than its tensor", tmp_path)
 
 
-def test_a_scatter_into_nothing_is_refused_before_any_launch(compile_mlir):
+def test_a_scatter_into_nothing_is_refused_before_any_launch(compile_mlir, tmp_path):
     program = compile_mlir("""
     func.func @main(%x: tensor<?xi32>, %new: tensor<?x1xi32>, %at: tensor<?x1xi64>)
         -> tensor<?xi32> {
@@ -102,5 +108,4 @@ def test_a_scatter_into_nothing_is_refused_before_any_launch(compile_mlir):
     x, new, at = np.zeros(2, np.int32), np.array([[7]], np.int32), np.array([[1]])
     assert_same(program.run(x, new, at).result, np.array([0, 7], np.int32))
     assert_same(program.run(x[:0], new[:0], at[:0]).result, x[:0])
-    with pytest.raises(ToolError, match=r"destination of .* is empty"):
-        program.run(x[:0], new, at)
+    assert_refused_at_once(program, [x[:0], new, at], "destination of .* is empty", tmp_path)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from support import assert_same, run_oracle
+from support.workload_check import noting
 
 COLUMNS = 12
 PRELUDE = """
@@ -156,7 +157,7 @@ class Generator:
 
 def check(compile_mlir, rng, seed):
     source = Generator(seed).program()
-    try:
+    with noting(source):
         program = compile_mlir(source)
         for _ in range(4):
             arguments = [
@@ -166,9 +167,6 @@ def check(compile_mlir, rng, seed):
             results = program.run(*arguments).results
             for got, want in zip(results, run_oracle(source, *arguments), strict=True):
                 assert_same(got, want)
-    except Exception as error:
-        error.add_note(source)
-        raise
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -94,4 +94,6 @@ def test_a_git_url(environment, rng):
 
 def test_pytorch_models(environment, wheel):
     environment.pip("install", "--no-compile", f"{wheel}[torch]", "transformers==5.27.1")
-    assert environment.run("python", Path(__file__).with_name("torch_models.py")) == 0
+    models = Path(__file__).with_name("torch_models.py")
+    assert environment.run("python", models) == 0
+    assert environment.run("python", models, "mlp", "--fast-math") == 0

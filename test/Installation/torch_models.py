@@ -122,13 +122,13 @@ def evaluate(model: Any, arguments: tuple[Any, ...]) -> torch.Tensor:
     return result
 
 
-def compare(name: str, chip: str, report: Path) -> bool:
+def compare(name: str, options: dict[str, Any], report: Path) -> bool:
     torch.manual_seed(0)
     model, calls = CASES[name]()
     if isinstance(model, nn.Module):
         model.eval()
     # With fullgraph, nothing can fall back to eager.
-    compiled = torch.compile(model, backend="fuse", fullgraph=True, options={"chip": chip})
+    compiled = torch.compile(model, backend="fuse", fullgraph=True, options=options)
     before = len(report.read_text().splitlines())
     errors, agrees = [], True
     for arguments in calls:
@@ -144,11 +144,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(CASES)} (default: all)")
     parser.add_argument("--chip", default="sm_90a")
-    options = parser.parse_args()
+    parser.add_argument("--fast-math", action="store_true")
+    options = vars(parser.parse_args())
+    names = options.pop("names") or CASES
     with tempfile.NamedTemporaryFile() as report:
         os.environ.update(FUSE_DEVICE="sim", FUSE_SIM_CHECK="1", FUSE_SIM_REPORT=report.name)
-        names = options.names or CASES
-        wrong = [name for name in names if not compare(name, options.chip, Path(report.name))]
+        wrong = [name for name in names if not compare(name, options, Path(report.name))]
     if wrong:
         print(f"differs from eager PyTorch: {', '.join(wrong)}", file=sys.stderr)
     return 1 if wrong else 0

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """How the time and the memory of fuse-compile grow with layers and weights, and its use of cores.
 
 This is `tools/dev bench compile-scale`. It needs 2 GB of room for temporary files.
@@ -8,7 +7,6 @@ import argparse
 import contextlib
 import os
 import random
-import re
 import subprocess
 import sys
 import tempfile
@@ -18,7 +16,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-TOOLS = Path(os.environ.get("FUSE_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"), "bin")
+from support import BUILD_DIR
+from support.toolkit import make_toolkit, meet_at
+
+TOOLS = BUILD_DIR / "bin"
 MAX_GROWTH = 12
 MAX_MEGABYTES = 2000
 
@@ -129,11 +130,6 @@ def show(label: str, cost: Cost) -> Cost:
     return cost
 
 
-def find_toolkit() -> Path:
-    cache = (TOOLS.parent / "CMakeCache.txt").read_text()
-    return Path(re.findall(r"^FUSE_CUDA_HOME:\w+=(.*)$", cache, re.M)[0])
-
-
 def measure_growth(folder: Path, layers: int, alike: bool) -> bool:
     costs = []
     for count in (layers, 10 * layers):
@@ -163,31 +159,12 @@ def measure_weights(folder: Path) -> bool:
     return all(cost.megabytes < MAX_MEGABYTES for cost in costs)
 
 
-# Stands in for ptxas, and holds each call back until every core has one.
-MEETING = """\
-#!/bin/sh
-touch "{folder}/$$"
-for i in $(seq 600); do
-  [ "$(ls "{folder}" | wc -l)" -ge {cores} ] && exec "{ptxas}" "$@"
-  sleep 0.1
-done
-echo "fewer than {cores} ran at once"
-exit 1
-"""
-
-
 def measure_cores(folder: Path) -> bool:
     cores = len(os.sched_getaffinity(0))
     with (source := folder / "model.mlir").open("w") as file:
         write_model(file, 20 * cores, 32, alike=False)
-    (started := folder / "started").mkdir()
-    (ptxas := folder / "cuda" / "bin" / "ptxas").parent.mkdir(parents=True)
-    ptxas.write_text(
-        MEETING.format(folder=started, cores=cores, ptxas=find_toolkit() / "bin/ptxas")
-    )
-    ptxas.chmod(0o755)
-    (folder / "cuda" / "nvvm").symlink_to(find_toolkit() / "nvvm")
-    command = [TOOLS / "fuse-compile", source, f"--cuda-home={folder}/cuda", "-o", folder / "a.so"]
+    toolkit = make_toolkit(folder / "cuda", meet_at(started := folder / "started", cores))
+    command = [TOOLS / "fuse-compile", source, toolkit, "-o", folder / "a.so"]
     have_met = subprocess.run(list(map(str, command))).returncode == 0
     calls = len(list(started.iterdir()))
     print(f"{calls} calls of ptxas, {'' if have_met else 'not '}{cores} at once on {cores} cores")

@@ -1,8 +1,6 @@
-#!/usr/bin/env python3
 """What a call from Python costs on top of the driver: `tools/dev bench python-call`."""
 
 import ctypes
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -11,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-BUILD = Path(os.environ.get("FUSE_BUILD_DIR", Path(__file__).resolve().parents[2] / "build"))
+from support import BUILD_DIR
+
 CALLS = 200_000
 MAX_MICROSECONDS = 10
 
@@ -33,10 +32,10 @@ class Foreign:
 
 
 def main() -> int:
-    sys.path.insert(0, str(BUILD / "python"))
+    sys.path.insert(0, str(BUILD_DIR / "python"))
     import fuse_mlir
 
-    driver = BUILD / "test" / "Runtime" / "libFuseFakeDriver.so"
+    driver = BUILD_DIR / "test" / "Runtime" / "libFuseFakeDriver.so"
     fuse_mlir.select_device(driver)
     ctypes.CDLL(str(driver)).fakeKeepNoCalls()
     model = fuse_mlir.compile(

@@ -17,7 +17,7 @@ import pytest
 import fuse_mlir
 from fuse_mlir import CompileError, Location
 from support import EXAMPLES_DIR, assert_same, run_tool
-from support.tools import cuda_home
+from support.toolkit import make_toolkit
 
 SOURCE = """func.func @twice(%x: tensor<8xi32>) -> tensor<8xi32> {
   %r = linalg.add ins(%x, %x : tensor<8xi32>, tensor<8xi32>)
@@ -44,12 +44,8 @@ class Toolkit:
     """A toolkit whose ptxas counts its runs, and first runs the shell code in $HOOK."""
 
     def __init__(self, folder):
-        (folder / "bin").mkdir(parents=True)
-        (folder / "nvvm").symlink_to(cuda_home() / "nvvm")
+        make_toolkit(folder, 'echo >> "$0.log"; eval "$HOOK"; exec "$REAL" "$@"')
         self.ptxas, self.log = folder / "bin" / "ptxas", folder / "bin" / "ptxas.log"
-        self.ptxas.write_text('#!/bin/sh\necho >> "$0.log"\neval "$HOOK"\nexec "$0.real" "$@"\n')
-        self.ptxas.chmod(0o755)
-        self.ptxas.with_suffix(".real").symlink_to(cuda_home() / "bin" / "ptxas")
         self.log.touch()
 
     @property

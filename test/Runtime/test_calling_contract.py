@@ -13,7 +13,7 @@ from support import assert_close, assert_same, compile_program
 from support.direct import CallError, Function, Tensor, create, cuda, forget_calls, recorded_calls
 
 INVALID_ARGUMENT, ASSERTION_FAILED, DRIVER_ERROR = 1, 2, 3
-ENQUEUES = re.compile(r"cuLaunchKernel|cuMem.*Async")
+ENQUEUES = re.compile(r"cuLaunchKernel|cuMem(?!cpyDtoH).*Async")
 
 
 @pytest.fixture(scope="module")

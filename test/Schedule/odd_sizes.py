@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """The instructions for each element at 4095 and 702 columns, over those at 4096 and 704.
 
 This is `tools/dev bench odd-sizes`. It fails if a ratio is over 1.5.
@@ -7,16 +6,14 @@ This is `tools/dev bench odd-sizes`. It fails if a ratio is over 1.5.
 import argparse
 import sys
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
 from support import DTYPES, Program, compile_program
 
-PAIRS = ((4095, 4096), (702, 704))
 TARGET = 1.5
 SUM = "linalg.reduce {{ arith.addf }} ins(%x : !x) outs(%init : !y) dimensions = [{}]"
 SOFTMAX = "linalg.softmax dimension({}) ins(%x : !x) outs(%init : !y) -> !y"
@@ -45,6 +42,12 @@ KERNELS = [
 ]
 
 
+def compare_odd_with_round(count: Callable[[int], int]) -> float:
+    """The worse ratio for each element, given the instructions for a number of columns."""
+    pairs = ((4095, 4096), (702, 704))
+    return max(count(odd) / odd / (count(even) / even) for odd, even in pairs)
+
+
 def write_program(kernel: Kernel, shape: tuple[int | str, ...], element: str) -> str:
     return f"""
     !x = tensor<{"".join(f"{size}x" for size in shape)}{element}>
@@ -58,16 +61,16 @@ def write_program(kernel: Kernel, shape: tuple[int | str, ...], element: str) ->
 def find_worst_ratio(kernel: Kernel, element: str, is_dynamic: bool, folder: Path) -> float:
     programs: dict[str, Program] = {}
 
-    def measure(columns: int) -> float:
+    def measure(columns: int) -> int:
         x = np.ones((*kernel.rows, columns), DTYPES[element])
         source = write_program(kernel, ("?",) * x.ndim if is_dynamic else x.shape, element)
         if source not in programs:
             programs[source] = compile_program(source, folder / str(columns))
         init = np.zeros([x.shape[dim] for dim in kernel.kept], x.dtype)
         run = programs[source].run(x, init, env={"FUSE_SIM_CHECK": "0"})
-        return run.total("warp_instructions") / columns
+        return run.total("warp_instructions")
 
-    return max(measure(odd) / measure(even) for odd, even in PAIRS)
+    return compare_odd_with_round(measure)
 
 
 def main() -> int:

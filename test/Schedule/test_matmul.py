@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 
 from support import CHIPS, DTYPES, assert_close, assert_same
+from support.block_kernels import pack
+from support.seeds import seeds
 
 SUMS = {"f16": "f32", "bf16": "f32", "i8": "i32", "f32": "f32", "f64": "f64", "i16": "i32"}
 TENSOR_CORE_TYPES = ("f16", "bf16", "i8")
@@ -36,9 +38,7 @@ def check(program, element, orders, sizes, rng):
     return run
 
 
-@pytest.mark.parametrize(
-    "seed", [s if s < 12 else pytest.param(s, marks=pytest.mark.slow) for s in range(480)]
-)
+@pytest.mark.parametrize("seed", seeds(quick=12, total=480))
 def test_static_sizes(compile_mlir, rng, seed):
     choose = random.Random(seed).choice
     element, orders = list(SUMS)[seed // 2 % len(SUMS)], choose(ORDERS)
@@ -171,8 +171,7 @@ def test_packed_weights_need_no_conversion(compile_mlir, rng, real, word, bits, 
     }}"""
     x = rng.integers(-8, 9, (m, k))
     weights = rng.integers(-(2 ** (bits - 1)), 2 ** (bits - 1), (n, k))
-    fields = (weights + zero_point).reshape(n, -1, count) % 2**bits
-    packed = (fields << bits * np.arange(count)).sum(axis=2).astype(DTYPES[integer])
+    packed = pack(weights + zero_point, bits, 1, bits * count)
     program = compile_mlir(source)
     run = program.run(x.astype(DTYPES[real]), packed)
     assert_same(run.result, (x @ weights.T).astype(np.float32))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from Schedule.odd_sizes import TARGET, compare_odd_with_round
 from support import DTYPES, assert_close
 
 PRELUDE = """
@@ -55,10 +56,9 @@ def test_instructions_for_each_element(compile_mlir, rng, kind, element, is_dyna
         x = rng.normal(size=(ROWS, columns)).astype(DTYPES[element])
         run = program.run(x, x[0])
         assert_close(run.result, REFERENCES[kind](x.astype("f8")).astype(x.dtype))
-        return run.total("warp_instructions") / x.size
+        return run.total("warp_instructions")
 
     if is_dynamic:
         for columns in (1, 2, 3, 9, 31, 33, 257, 9001):
             measure(columns)
-    ratios = [measure(odd) / measure(even) for odd, even in ((4095, 4096), (702, 704))]
-    assert max(ratios) <= 1.5, ratios
+    assert compare_odd_with_round(measure) <= TARGET

@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from support import CHIPS, DTYPES, assert_same
+from support.block_kernels import pack
+from support.seeds import seeds
 
 
 @dataclass(frozen=True)
@@ -67,19 +69,13 @@ class Format:
         }}"""
 
     def pack(self, fields):
-        count = self.word // self.bits
-        fields = fields if self.packed_along == "n" else fields.T
-        words = (fields.reshape(len(fields), -1, count) << self.bits * np.arange(count)).sum(2)
-        words = words if self.packed_along == "n" else words.T
-        return self.arrange(words).astype(DTYPES[f"i{self.word}"])
+        return self.arrange(pack(fields, self.bits, "kn".index(self.packed_along), self.word))
 
     def arrange(self, by_depth):
         return np.ascontiguousarray(by_depth if self.order == "kn" else by_depth.T)
 
 
-@pytest.mark.parametrize(
-    "seed", [s if s < 10 else pytest.param(s, marks=pytest.mark.slow) for s in range(400)]
-)
+@pytest.mark.parametrize("seed", seeds(quick=10, total=400))
 def test_random_formats(compile_mlir, rng, seed):
     choose = random.Random(seed).choice
     real = choose(["f16", "bf16"])

@@ -64,10 +64,10 @@ def lines(statements: Iterable[str]) -> str:
     return "\n".join(statements)
 
 
-def load_registers(pointer: str, first: int, count: int) -> str:
-    """Reads the thread's row of an array of `count` words for each thread."""
+def load_registers(first: int, count: int) -> str:
+    """Reads the thread's row of `x`, which has `count` words for each thread."""
     loads = (f"ld.global.b32 %r{first + i}, [%d63+{4 * i}];" for i in range(count))
-    return lines([f"mad.wide.u32 %d63, %i, {4 * count}, %{pointer};", *loads])
+    return lines([f"mad.wide.u32 %d63, %i, {4 * count}, %x;", *loads])
 
 
 def store_registers(first: int, count: int = 1) -> str:

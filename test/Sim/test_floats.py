@@ -207,11 +207,11 @@ def test_every_byte_float_widens(checked, name):
     assert_identical(pairs.view(np.float16), codes.view(DTYPES[name]))
 
 
-@pytest.mark.parametrize(("rounding", "steps"), [("rna", 1), ("rn", 0), ("rz", 0)])
-def test_tf32_tie(checked, rounding, steps):
-    tie = np.full(32, -1 - 2.0**-11, np.float32)
-    actual = lanewise(checked, f"cvt.{rounding}.tf32.f32", np.float32, tie)
-    assert_identical(actual, [-1 - steps * 2.0**-10] * 32)
+@pytest.mark.parametrize(("rounding", "steps"), [("rna", [1, 2]), ("rn", [0, 2]), ("rz", [0, 1])])
+def test_tf32_ties(checked, rounding, steps):
+    ties = np.float32(-1 - np.tile([1, 3], 16) * 2.0**-11)
+    actual = lanewise(checked, f"cvt.{rounding}.tf32.f32", np.float32, ties)
+    assert_identical(actual, -1 - np.tile(steps, 16) * 2.0**-10)
 
 
 def in_ulps(actual, exact):

@@ -58,7 +58,7 @@ def multiply_by_mma(gpu, a, b, c, types, modifier=""):
         ]
         pack = "".join(f"mov.b64 %d{i}, {vector(i, 2)};" for i in range(0, total, 2))
         unpack = "".join(f"mov.b64 {vector(i, 2)}, %d{i};" for i in range(0, counts[0], 2))
-    body = f"""{load_registers("x", 0, total)} {pack}
+    body = f"""{load_registers(0, total)} {pack}
         mma.sync.aligned.m{m}n8k{k}.row.col{modifier}.{types}.{result}
             {", ".join(operands)}, {operands[0]};
         {unpack} {store_registers(0, counts[0])}"""
@@ -120,7 +120,7 @@ def test_matrix_moves(gpu, rng, count, modifier):
     loaded = gpu.run(kernel(load, "x out"), memory, Buffer((32, count), "u4"), shared=size)
     np.testing.assert_array_equal(loaded, registers)
 
-    store = f"""{load_registers("x", 0, count)} {address}
+    store = f"""{load_registers(0, count)} {address}
         stmatrix.{suffix} [%r9], {vector(0, count)}; bar.sync 0;
         {copy_shared("out", size, load=False)}"""
     stored = gpu.run(kernel(store, "x out"), registers, Buffer(memory.shape, "u2"), shared=size)
@@ -129,7 +129,7 @@ def test_matrix_moves(gpu, rng, count, modifier):
 
 def test_movmatrix_transposes(gpu):
     move = "movmatrix.sync.aligned.m8n8.trans.b16 %r0, %r0;"
-    ptx = kernel(f"{load_registers('x', 0, 1)} {move} {store_registers(0)}", "x out")
+    ptx = kernel(f"{load_registers(0, 1)} {move} {store_registers(0)}", "x out")
     x = np.arange(64, dtype=np.uint16).reshape(8, 8)
     np.testing.assert_array_equal(gpu.run(ptx, x, Buffer((8, 8), "u2")), x.T)
 
@@ -170,7 +170,7 @@ def check_wgmma(gpu, rng, types, n, width=128, a_from="K", b_major="K", keeps=1,
         add.u64 %d1, %d0, {place(memory, 0, a, left, width, a_from == "MN")};
         add.u64 %d2, %d0, {place(memory, 8192, b, right, width, b_major == "MN")};
         {copy_shared("image", len(memory), load=True)} fence.proxy.async;
-        {load_registers("x", 0, count + 4)} wgmma.fence.sync.aligned;
+        {load_registers(0, count + 4)} wgmma.fence.sync.aligned;
         wgmma.mma_async.sync.aligned.m64n{n}k{k}.{types} {", ".join(map(str, operands))};
         wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
         {store_registers(0, count)}"""

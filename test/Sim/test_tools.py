@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import select
 import subprocess
 
 import numpy as np
@@ -56,6 +57,7 @@ def test_compiled_kernel_that_runs_long_shows_progress_on_a_terminal(compile_mli
     with subprocess.Popen(command, stderr=terminal, env=env) as process:
         try:
             os.close(terminal)
+            assert select.select([screen], [], [], 120)[0]
             shown = os.read(screen, 1000).decode()
         finally:
             process.kill()

@@ -111,7 +111,7 @@ FUNCTIONS = """
         { .param .b32 a; .param .b32 r;
           sub.u32 %m, %n, 1; st.param.b32 [a], %m;
           call (r), factorial, (a); ld.param.b32 %m, [r]; }
-        mul.lo.u32 %m, %m, %n; ld.local.b32 %n, [kept]; sub.u32 %m, %m, %n; add.u32 %m, %m, %n;
+        ld.local.b32 %n, [kept]; mul.lo.u32 %m, %m, %n;
       done:
         st.param.b32 [result], %m; ret;
     }

@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from .arrays import DTYPES, Array
 from .program import CHIPS, Program, Run, compile_program
+from .tile_kernels import shaped
 
 _KERNEL = re.compile(r"fuse\.kernel @(\w+)([^{]*)")
 _CLAUSES = {"inputs": "ins", "outputs": "outs", "scalars": "scalars", "sizes": "sizes"}
@@ -47,7 +48,14 @@ def with_launches(source: str, reuses: Mapping[int, int] | None = None) -> str:
 
 
 def memref(shape: Sequence[int | str], element: str) -> str:
-    return f"memref<{''.join(f'{size}x' for size in shape)}{element}>"
+    return shaped("memref", shape, element)
+
+
+def write_out(local: int, output: int, element: str) -> str:
+    return f"""fuse.block {{
+      %x = fuse.read #fuse.local<{local}> : {element}
+      fuse.write %x, #fuse.output<{output}> : {element}
+    }}"""
 
 
 def draw(rng: np.random.Generator, shape: Sequence[int], element: str) -> Array:
@@ -61,11 +69,11 @@ def draw(rng: np.random.Generator, shape: Sequence[int], element: str) -> Array:
     return np.asarray(rng.normal(size=shape)).astype(dtype)
 
 
-def pack(values: Array, bits: int, dim: int) -> Array:
-    """Signed values of `bits` bits in 32-bit words, the first of each in the low bits."""
+def pack(values: Array, bits: int, dim: int, word: int = 32) -> Array:
+    """Values of `bits` bits in words, the first of each in the low bits."""
     last = np.moveaxis(values, dim, -1)
-    fields = last.reshape(*last.shape[:-1], -1, 32 // bits) & (2**bits - 1)
-    words = (fields << np.arange(0, 32, bits)).sum(axis=-1).astype(np.int32)
+    fields = last.reshape(*last.shape[:-1], -1, word // bits) & (2**bits - 1)
+    words = (fields << np.arange(0, word, bits)).sum(axis=-1).astype(DTYPES[f"i{word}"])
     return np.ascontiguousarray(np.moveaxis(words, -1, dim))
 
 
@@ -79,8 +87,8 @@ class Kernels:
     program: Program
 
     @staticmethod
-    def compile(source: str, folder: Path, *flags: str, chip: str = CHIPS[-1]) -> "Kernels":
-        return Kernels(compile_program(with_launches(source), folder, *flags, chip=chip))
+    def compile(source: str, folder: Path, chip: str = CHIPS[-1]) -> "Kernels":
+        return Kernels(compile_program(with_launches(source), folder, chip=chip))
 
     def run(
         self,

@@ -82,8 +82,9 @@ def _prime_factors(number: int) -> list[int]:
     return []
 
 
-def random_tiled(rng: np.random.Generator, shape: Shape, warps: int, copies: float = 0.15) -> Tiled:
-    """Deals out the prime factors of `shape`. `copies` is a digit's chance of being replicated."""
+def random_tiled(rng: np.random.Generator, shape: Shape, warps: int) -> Tiled:
+    """Deals out the prime factors of `shape`."""
+    chance_of_copies = 0.15
     factors = [(dim, p) for dim, size in enumerate(shape) for p in _prime_factors(size)]
     factors = [factors[i] for i in rng.permutation(len(factors))]
     tile, tiles, free = list(shape), [shape], []
@@ -96,7 +97,7 @@ def random_tiled(rng: np.random.Generator, shape: Shape, warps: int, copies: flo
         dims = []
         for prime in rng.permutation(_prime_factors(count)).tolist():
             fitting = [digit for digit in free if digit[1] == prime]
-            if fitting and rng.random() >= copies:
+            if fitting and rng.random() >= chance_of_copies:
                 digit = fitting[rng.integers(len(fitting))]
                 free.remove(digit)
                 dims.append(digit[0])

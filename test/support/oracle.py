@@ -4,7 +4,6 @@ import ctypes
 import hashlib
 import itertools
 import multiprocessing
-import os
 import tempfile
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy.typing as npt
 
 from .arrays import Array
 from .signature import MAIN, Value, parse_signature, strip_comments
-from .tools import ToolCrash, llvm_prefix, run_tool
+from .tools import BUILD_DIR, ToolCrash, llvm_prefix, run_tool
 
 _PASSES = (
     "--transform-interpreter",
@@ -35,7 +34,7 @@ _PASSES = (
 )
 _LIBRARIES = ("-lmlir_c_runner_utils", "-lmlir_float16_utils", "-lm")
 _TRANSFORM = Path(__file__).parent / "Inputs" / "decompose.mlir"
-_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fuse-mlir", "oracle")
+_CACHE = BUILD_DIR / "oracle-cache"
 
 
 def _boxed(value: Value) -> str:

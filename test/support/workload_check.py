@@ -16,7 +16,7 @@ _SECTOR_BYTES = 32
 
 
 @contextmanager
-def _noting(note: str) -> Iterator[None]:
+def noting(note: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -27,7 +27,7 @@ def _noting(note: str) -> Iterator[None]:
 def check_values(workload: Workload, got: list[Array], expected: list[Array]) -> None:
     for index, (result, want) in enumerate(zip(got, expected, strict=True)):
         tolerance = workload.tolerances.get(index, ())
-        with _noting(f"in result {index}"):
+        with noting(f"in result {index}"):
             if tolerance == "exact":
                 assert_same(result, want)
             else:
@@ -56,15 +56,13 @@ def _check_refusal(program: Program, inputs: list[Array]) -> None:
         raise AssertionError("invalid inputs were accepted")
 
 
-def check_workload(
-    path: Path, folder: Path, chip: str, *flags: str, values_only: bool = False, seed: int = 0
-) -> Program:
+def check_workload(path: Path, folder: Path, chip: str, *flags: str) -> Program:
     """Compiles the file into `folder` and checks each of its cases."""
     workload = load_workload(path)
     program = compile_program(path, folder, *flags, chip=chip)
     for case in workload.cases:
-        with _noting(f"in {path.name}, case [{case.label}], on {chip}"):
-            inputs = make_inputs(workload, case, seed)
+        with noting(f"in {path.name}, case [{case.label}], on {chip}"):
+            inputs = make_inputs(workload, case, seed=0)
             if case.is_invalid:
                 _check_refusal(program, inputs)
                 continue
@@ -72,6 +70,5 @@ def check_workload(
             check_values(workload, run.results, run_oracle(path, *inputs))
             if workload.max_launches != 0 and all(array.size for array in inputs + run.results):
                 assert run.launches, "the results did not come from a kernel"
-            if not values_only:
-                _check_bounds(workload, case, run, inputs)
+            _check_bounds(workload, case, run, inputs)
     return program

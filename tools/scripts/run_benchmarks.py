@@ -23,10 +23,7 @@ def main() -> int:
     failed = False
     for name in names:
         print(f"== {name}", flush=True)
-        program = programs[name].resolve()
-        # This Python has the packages, which the one on the path may lack.
-        command = [sys.executable, str(program)] if program.suffix == ".py" else [str(program)]
-        failed |= subprocess.run(command + options, cwd=ROOT).returncode != 0
+        failed |= subprocess.run([programs[name], *options], cwd=ROOT).returncode != 0
     return 1 if failed else 0
 
 

@@ -7,9 +7,15 @@ import pytest
 
 from support import DTYPES, EXAMPLES_DIR, assert_close, assert_same
 from support.layouts import named_layouts, random_tiled
-from support.tile_kernels import Kernel, run_compiled, run_kernels, shaped, tile, write_module
-
-SHARED = "#gpu.address_space<workgroup>"
+from support.seeds import seeds
+from support.tile_kernels import (
+    Kernel,
+    run_compiled,
+    run_kernels,
+    shared,
+    tile,
+    write_module,
+)
 
 
 def whole_numbers(rng, shape, element):
@@ -25,7 +31,7 @@ def operand(name, shape, element, swizzle, transposed, layout):
     stored = shape[::-1] if transposed else shape
     text, source, kind = "", f"%{name}", f"${name}"
     if swizzle is not None:
-        source, kind = f"%{name}.s", shaped("memref", stored, element, SHARED)
+        source, kind = f"%{name}.s", shared(stored, element)
         text = f"""{source} = fuse.shared_alloc swizzle {swizzle} : {kind}
             fuse.async_copy %{name}[%c0, %c0] to {source}[%c0, %c0] shape {list(stored)}
                 : ${name} to {kind}
@@ -175,9 +181,7 @@ def random_product(rng):
     return product(rng, (m, n, k), element, total, warps=warps, flags=flags, **options)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in range(1, 20))]
-)
+@pytest.mark.parametrize("seed", seeds(quick=1, total=20))
 def test_any_sizes_warps_and_pins(compile_mlir, seed):
     rng = np.random.default_rng(seed)
     check(compile_mlir, [random_product(rng) for _ in range(10)], ("sm_90a", "sm_80")[seed % 2])
@@ -212,7 +216,7 @@ def test_a_product_feeds_the_next_from_registers(compile_mlir, rng):
         fuse.store %o, %out[%c0, %c0] : !o, $out"""
     types = {"h": "tensor<64x64xf16>", "f": "tensor<64x64xf32>"}
     types["o"] = tile((64, 64), "f32", "#fuse.tiled<mma_acc_4x1>")
-    types["s"] = shaped("memref", (64, 64), "f16", SHARED)
+    types["s"] = shared((64, 64), "f16")
     body = re.sub(r"!(\w)", lambda alias: types[alias[1]], body)
     q, k = rng.integers(-3, 4, (2, 64, 64)).astype(np.float32)
     scores = q @ k.T
@@ -223,12 +227,12 @@ def test_a_product_feeds_the_next_from_registers(compile_mlir, rng):
 
 
 def test_example_of_a_pipelined_matmul(compile_mlir, rng, chip):
-    program = compile_mlir(EXAMPLES_DIR / "matmul.mlir", chip=chip)
+    program = compile_mlir(EXAMPLES_DIR / "matmul.mlir", "--report", chip=chip)
     a = rng.normal(size=(130, 256)).astype(np.float16)
     b = rng.normal(size=(256, 384)).astype(np.float16)
     run = program.run(a, b)
     assert_close(run.result, (a.astype(np.float64) @ b.astype(np.float64)).astype(np.float16))
-    assert run.total("shared_bank_conflicts") == 0 and "spill" not in program.stderr
+    assert run.total("shared_bank_conflicts") == 0 and "no spills" in program.stdout
     (loop,) = [block for block in program.ptx.split("$L__BB") if "mma.sync" in block]
     wanted = {"mma.sync": 64, "ldmatrix": 16, "cp.async.cg": 8, "bar.sync": 1, "ld.shared": 0}
     assert {name: loop.count(name) for name in wanted} == wanted

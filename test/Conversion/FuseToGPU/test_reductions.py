@@ -177,7 +177,7 @@ def test_accumulator_layout_needs_no_cast(compile_mlir, rng, dim):
 
 
 @pytest.mark.parametrize(("kind", "winner"), [("maximumf", 0.0), ("minimumf", -0.0)])
-def test_signed_zeros_are_ordered(compile_mlir, rng, kind, winner):
+def test_signed_zeros_are_ordered(compile_mlir, kind, winner):
     reductions = [whole_warps(2), Reduction((64, 24), 0, named_layouts()["wgmma"], 4)]
     kernels = []
     for reduction in reductions:

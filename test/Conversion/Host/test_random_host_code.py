@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from support import assert_same
+from support.workload_check import noting
 
 KERNELS = (Path(__file__).parent / "Inputs" / "kernels.mlir").read_text()
 T = "tensor<?xi32>"
@@ -209,13 +210,10 @@ def check(compile_mlir, rng, seeds):
             arrays = list(rng.integers(-1000, 1000, (len(ARGUMENTS), size), dtype=np.int32))
             scalars = {"%p": np.bool_(p), "%q": np.bool_(q), "%trips": np.int64(trips)}
             wanted = expect(dict(zip(ARGUMENTS, arrays, strict=True)) | scalars)
-            try:
+            with noting(f"with {scalars} in\n{text}"):
                 results = program.run(*arrays, *scalars.values(), entry=name).results
                 for got, want in zip(results, wanted, strict=True):
                     assert_same(got, want)
-            except Exception as error:
-                error.add_note(f"with {scalars} in\n{text}")
-                raise
 
 
 def test_random_programs(compile_mlir, rng):

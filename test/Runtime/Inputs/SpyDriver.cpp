@@ -65,6 +65,10 @@ CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
   return passOn(__func__, nullptr, address, bytes);
 }
 
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned flags) {
+  return passOn(__func__, nullptr, address, bytes, flags);
+}
+
 CUresult cuMemFree(CUdeviceptr address) {
   return passOn(__func__, nullptr, address);
 }
@@ -91,6 +95,11 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
 
 CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes) {
   return passOn(__func__, nullptr, to, from, bytes);
+}
+
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes,
+                           CUstream stream) {
+  return passOn(__func__, stream, to, from, bytes, stream);
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
@@ -128,6 +137,8 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
 CUresult cuStreamSynchronize(CUstream stream) {
   return passOn(__func__, stream, stream);
 }
+
+CUresult cuCtxSynchronize() { return passOn(__func__, nullptr); }
 
 CUresult cuEventSynchronize(CUevent event) {
   return passOn(__func__, nullptr, event);

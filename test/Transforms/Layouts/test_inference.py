@@ -28,7 +28,7 @@ def run(compile_mlir, body, **buffers):
     return run_kernels(compile_mlir, [Kernel(body, buffers)])[0]
 
 
-# Mosaic GPU answers each of the next six with "failed to infer".
+# Mosaic GPU answers the programs of this group with "failed to infer".
 
 
 @pytest.mark.parametrize("other", [TRANSPOSED, STRIDED], ids=["transposed", "strided"])
@@ -90,7 +90,7 @@ def test_vector_of_100(compile_mlir, rng):
     assert_same(run(compile_mlir, body, x=x, out=x * 0)["out"], x * x)
 
 
-# The next three get by themselves the cast that a documented error asks for.
+# The programs of this group get by themselves the cast that a documented error asks for.
 
 
 @pytest.mark.parametrize("shape", [(64, 32), (64, 24)], ids=["whole rows", "cut rows"])

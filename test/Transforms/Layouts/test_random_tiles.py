@@ -5,10 +5,10 @@ import pytest
 from support import CHIPS, assert_same
 from support.random_kernels import Choices, Recipe
 from support.random_tiles import Chain
+from support.seeds import seeds
 from support.tile_kernels import run_kernels
 
-QUICK = range(6)
-BATCHES = [n if n in QUICK else pytest.param(n, marks=pytest.mark.slow) for n in range(150)]
+BATCHES = seeds(quick=6, total=150)
 
 
 @pytest.mark.parametrize("batch", BATCHES)
