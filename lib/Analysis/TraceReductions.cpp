@@ -44,7 +44,7 @@ const TraceAxis &Tracer::enterAxis(Operation *step, ArrayRef<unsigned> dims,
       trace.getAxis(isTiled ? TraceAxis::Role::Tile : TraceAxis::Role::Serial,
                     depth, getExtent(step, dims));
   if (axis.hasClasses)
-    shiftToRows(step, point, std::exchange(condition, nullptr));
+    shiftToRows(step, point, std::exchange(condition, touchesRow()));
   place(point, step, dims, axis.position);
   trace.reducedAxes.emplace_back(step, &axis);
   return axis;
@@ -147,6 +147,10 @@ void Tracer::selectPhase() {
   if (phase == Phase::Whole)
     return;
   llvm::erase_if(trace.effects, [&](TraceNode *effect) {
+    // An assertion on a row's class is along the rows, and does not show it.
+    if (trace.walk.strips && effect->stage == 0 &&
+        effect->as<traced::Guarded>())
+      return false;
     return (!trace.walk.productChunks && trace.getTiledAxis(*effect)) !=
            (phase == Phase::Partial);
   });

@@ -92,6 +92,13 @@ TraceNode *Tracer::ownsResult() {
       trace.isBelow(point.getResultColumn(), point.strips.rowLength));
 }
 
+TraceNode *Tracer::touchesRow() {
+  StripPoint point(trace);
+  int64_t lastLane = point.outer.width - 1;
+  return trace.isBelow(point.getShiftedColumn() - point.outer.lane + lastLane,
+                       point.strips.rowLength + lastLane);
+}
+
 TraceNode *Tracer::ownsVector() {
   StripPoint point(trace);
   TraceNode *isOverlap = trace.both(

@@ -28,12 +28,13 @@ Trace::Trace(KernelModel &model, const Walk &walk)
                        model.getQuotient(size, factor) * factor);
   for (const IndexAtom *stride : walk.unitStrides)
     assumptions.equate(algebra.atom(stride), algebra.constant(1));
-  // Tags that no axis uses.
   chunk = algebra.coordinate(
-      ~0U,
+      IndexAlgebra::ChunkTag,
       algebra.constant(walk.productChunks ? walk.productChunks : maxChunks));
-  chunkCount = algebra.coordinate(~1U, algebra.constant(maxChunks + 1));
-  batch = walk.batchExtent ? algebra.coordinate(~2U, assume(walk.batchExtent))
+  chunkCount = algebra.coordinate(IndexAlgebra::ChunkCountTag,
+                                  algebra.constant(maxChunks + 1));
+  batch = walk.batchExtent ? algebra.coordinate(IndexAlgebra::BatchTag,
+                                                assume(walk.batchExtent))
                            : algebra.constant(0);
   if (!batch.is(0))
     symbolNodes[batch.getAtom()] = add(traced::Batch{}, indexType, {});
@@ -123,8 +124,8 @@ void Tracer::traceRoot(const Root &root, const IndexList &point) {
   // The other chunks must not load what that one overwrites.
   TraceNode *runs = model.getRowGroup(block) ? isWriter : nullptr;
   if (trace.walk.strips) {
-    runs = root.inner.empty() ? ownsResult() : nullptr;
-    isWriter = runs ? runs : ownsVector();
+    runs = root.inner.empty() ? ownsResult() : touchesRow();
+    isWriter = root.inner.empty() ? runs : ownsVector();
   }
   Frame &frame = traceBlock(block, point, runs);
   for (WriteOp write : block.getOps<WriteOp>()) {

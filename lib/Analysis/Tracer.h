@@ -99,6 +99,9 @@ private:
   // TraceStrips.cpp
   /// Whether a thread has a result. Null without strips, where its mask tells.
   TraceNode *ownsResult();
+  /// Whether some lane of a vector is in its row. What is the same in all lanes
+  /// has no other mask.
+  TraceNode *touchesRow();
   /// Whether a vector of a row is this thread block's to store.
   TraceNode *ownsVector();
   /// Spreads a column of the rows, or else a result's, over `dims`.

@@ -99,7 +99,7 @@ SmallVector<Strips, 1> fuse::findStrips(KernelModel &model, const Walk &base,
   for (size_t slow : llvm::seq(sizes.size())) {
     IndexExpr batchExtent = algebra.product(ArrayRef(sizes).take_front(slow));
     IndexExpr length = algebra.product(ArrayRef(sizes).drop_front(slow));
-    IndexExpr column = algebra.coordinate(/*tag=*/~4U, length);
+    IndexExpr column = algebra.coordinate(IndexAlgebra::ProbeTag, length);
     IndexExpr batchStride =
         batchExtent.is(1) ? zero : getAddress(length, zero) - start;
     bool isAligned = start.isMultipleOf(width) &&

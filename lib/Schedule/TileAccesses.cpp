@@ -46,7 +46,7 @@ int64_t TileEmitter::countSharers(IndexExpr address,
   int64_t count = 1;
   for (; tiling[axis].vectors % (2 * count) == 0; count *= 2) {
     IndexExpr member =
-        algebra.coordinate(/*tag=*/~3U, algebra.constant(2 * count));
+        algebra.coordinate(IndexAlgebra::ProbeTag, algebra.constant(2 * count));
     IndexExpr split = address.substitute([&](const IndexAtom *symbol) {
       return symbol == axis.vector.getAtom() ? group * (2 * count) + member
                                              : IndexExpr();

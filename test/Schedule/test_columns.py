@@ -6,7 +6,9 @@ import math
 import numpy as np
 import pytest
 
-from support import DTYPES, assert_same
+from Schedule.odd_sizes import TARGET, compare_odd_with_round
+from support import DTYPES, ToolError, assert_same
+from support.block_kernels import Kernels, with_launches
 
 COMBINERS = {
     "f32": ("addf", np.add),
@@ -76,10 +78,9 @@ def test_odd_columns_are_wide_and_cheap(compile_mlir, rng, element, is_dynamic):
         run = check(program, rng, shape, element, combine)
         size = run.result.itemsize
         assert_wide(run, LOADS, shape[0], columns * size, 16 // size)
-        return run.total("warp_instructions") / columns
+        return run.total("warp_instructions")
 
-    ratios = [measure(odd) / measure(even) for odd, even in ((4095, 4096), (702, 704))]
-    assert max(ratios) <= 1.5, ratios
+    assert compare_odd_with_round(measure) <= TARGET
 
 
 @pytest.mark.parametrize("is_dynamic", [False, True], ids=["static", "dynamic"])
@@ -140,3 +141,52 @@ def test_the_launch_decides_whether_threads_share_a_column(
     program = compile_mlir(write_reduction(("?",) * len(shape), "f32", "addf", axis))
     run = check(program, rng, shape, "f32", np.add, axis)
     assert (run.total("barriers") > 0) == is_shared
+
+
+def test_what_a_whole_vector_shares_is_not_read_past_the_row(compile_mlir, rng):
+    """The slice shifts every row alike, so all lanes of a vector have the same scale."""
+    program = compile_mlir("""
+    !x = tensor<131x1028xf32>
+    !groups = tensor<131x257x4xf32>
+    !y = tensor<1027xf32>
+    func.func @main(%x: !x, %scale: tensor<131x257xf32>, %init: !y) -> !y {
+      %empty = tensor.empty() : !groups
+      %groups = linalg.broadcast ins(%scale : tensor<131x257xf32>) outs(%empty : !groups)
+          dimensions = [2]
+      %scales = tensor.collapse_shape %groups [[0], [1, 2]] : !groups into !x
+      %scaled = arith.mulf %x, %scales : !x
+      %terms = tensor.extract_slice %scaled[0, 1] [131, 1027] [1, 1] : !x to tensor<131x1027xf32>
+      %y = linalg.reduce { arith.addf } ins(%terms : tensor<131x1027xf32>) outs(%init : !y)
+          dimensions = [0]
+      return %y : !y
+    }""")
+    x, scale = (rng.integers(1, 9, (131, columns)).astype("f4") for columns in (1028, 257))
+    run = program.run(x, scale, x[0, 1:])
+    assert_same(run.result, x[0, 1:] + (x * np.repeat(scale, 4, 1))[:, 1:].sum(axis=0))
+
+
+def test_a_split_keeps_a_check_that_depends_only_on_a_rows_misalignment(compile_mlir, rng):
+    source = """
+    fuse.kernel @weigh inputs(memref<2200x259xf32>, memref<4xindex>, memref<8xf32>)
+        outputs(memref<1x259xf32>) {
+      fuse.block [2200, 259] {
+        %x = fuse.read #fuse.input<0> : f32
+        %pick = fuse.read #fuse.input<1> at affine_map<(i, j) -> (i mod 4)> : index
+        %weight = fuse.read #fuse.input<2> at affine_map<(i, j)[k] -> (k)>[%pick] : f32
+        %term = arith.mulf %x, %weight : f32
+        fuse.write %term, #fuse.local<0> : f32
+      }
+      fuse.reduce add #fuse.local<0> dims [0] -> #fuse.local<1>
+      fuse.block {
+        %sum = fuse.read #fuse.local<1> : f32
+        fuse.write %sum, #fuse.output<0> : f32
+      }
+    }"""
+    kernels = Kernels(compile_mlir(with_launches(source)))
+    x, weights, picks = draw(rng, (2200, 259), "f32"), np.arange(8, dtype="f4"), [0, 1, 2, 7]
+    sums = (x * np.tile(weights[picks], 550)[:, None]).sum(axis=0, keepdims=True)
+    run = kernels.run([x, picks, weights], [sums])
+    assert_same(run.result, sums)
+    assert len(run.launches) == 2
+    with pytest.raises(ToolError, match=r"reads outside #fuse\.input<2>"):
+        kernels.run([x, [0, 1, 2, 8], weights], [sums])

@@ -122,6 +122,14 @@ public:
   IndexExpr size();
   /// A new symbol about which nothing is known.
   IndexExpr unknown();
+  /// Tags that no axis of a trace has.
+  enum Tag : unsigned {
+    ChunkTag = 1U << 31,
+    ChunkCountTag,
+    BatchTag,
+    /// For a symbol that only asks how an expression varies.
+    ProbeTag
+  };
   /// A symbol in `[0, extent)`: the same one whenever tag and extent recur.
   IndexExpr coordinate(unsigned tag, IndexExpr extent);
 
