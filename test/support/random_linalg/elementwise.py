@@ -7,8 +7,16 @@ from .builder import Access, Builder, require
 from .program import Size, Tensor, count
 
 
+def _repeat_along(b: Builder, size: Size, dim: int) -> tuple[Size, str]:
+    """A dimension whose elements serve groups of a loop's iterations, or take turns."""
+    by, offset = b.rng.choice([2, 3, 4, 4, 8, 16]), b.rng.choice([0, 0, 1, 3])
+    if b.chance(0.4):
+        return Size.of(by), f"(d{dim} + {offset}) mod {by}"
+    return b.derive(size, offset + by - 1, by), f"(d{dim} + {offset}) floordiv {by}"
+
+
 def side_input(b: Builder, x: Tensor) -> Access:
-    """An operand for a loop nest over `x`, which may be broadcast or transposed."""
+    """An operand for a loop nest over `x`, which may be broadcast, repeated or transposed."""
     dims = [dim for dim in range(x.rank) if b.chance(0.7)]
     if b.chance(0.2):
         dims = b.shuffled(dims)
@@ -16,6 +24,12 @@ def side_input(b: Builder, x: Tensor) -> Access:
     if b.chance(0.1):
         shape = tuple(size if dim in dims else Size.of(1) for dim, size in enumerate(x.shape))
         return b.operand(shape, element), [dim if dim in dims else "0" for dim in range(x.rank)]
+    if dims and b.chance(0.15) and all(min(size.values) > 0 for size in x.shape):
+        pairs = [
+            _repeat_along(b, x.shape[dim], dim) if b.chance(0.6) else (x.shape[dim], f"d{dim}")
+            for dim in dims
+        ]
+        return b.operand(tuple(size for size, _ in pairs), element), [at for _, at in pairs]
     return b.operand(tuple(x.shape[dim] for dim in dims), element), dims
 
 
