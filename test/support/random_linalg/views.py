@@ -137,6 +137,8 @@ def concat(b: Builder, x: Tensor) -> Tensor:
     for _ in range(b.rng.choice([1, 1, 2, 4])):
         size = x.shape[axis] if b.chance(0.5) else b.new_size(max(x.shape[axis].values))
         pieces.append(b.operand((*x.shape[:axis], size, *x.shape[axis + 1 :]), x.element))
+    # Upstream's lowering refuses to insert into a dimension that is known to be empty.
+    require(Size.of(0) not in (size for dim, size in enumerate(x.shape) if dim != axis))
     b.rng.shuffle(pieces)
     total = Size.of(0).map(lambda *parts: sum(parts), *(piece.shape[axis] for piece in pieces))
     names, types = ", ".join(p.name for p in pieces), ", ".join(p.type for p in pieces)
