@@ -108,6 +108,7 @@ TEST_P(AllPairs, AreRightAndFreeOfBankConflicts) {
     }
   }
 
+  EXPECT_EQ(sum_of(make_second_range(routes)), 650);
   EXPECT_EQ(routes.size(), 4U);
 }
 

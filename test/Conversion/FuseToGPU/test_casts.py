@@ -162,8 +162,13 @@ def test_rounds(compile_mlir, rng, element):
 @pytest.mark.parametrize("element", ["i1", "f16", "i64"])
 def test_general_route_gives_the_same(compile_mlir, rng, element):
     casts = random_casts(rng, element, [((8, 8), 1), ((64, 24), 4), ((12, 32), 6)])
-    outcomes = check_casts(compile_mlir, rng, casts, "sm_80", "general")
-    assert set(map(route_taken, outcomes)) == {"shared memory"}
+    planned, general = (
+        check_casts(compile_mlir, np.random.default_rng(1), casts, "sm_80", expand)
+        for expand in (None, "general")
+    )
+    for first, second in zip(planned, general, strict=True):
+        assert_same(first["y"], second["y"])
+        assert route_taken(second) == "shared memory"
 
 
 def test_equal_maps_take_no_instructions(compile_mlir, rng):
