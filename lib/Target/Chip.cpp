@@ -35,7 +35,7 @@ constexpr Chip chips[] = {
   {"sm_80",    80, 80, 108,  64,  32,  164 * kib, ampere},     // A100
   {"sm_86",    86, 80,  82,  48,  16,  100 * kib, ampere},     // RTX 3090
   {"sm_87",    87, 80,  16,  48,  16,  164 * kib, ampere},     // AGX Orin
-  {"sm_89",    89, 81, 128,  48,  24,  100 * kib, ampere},        // RTX 4090
+  {"sm_89",    89, 81, 128,  48,  24,  100 * kib, ampere},     // RTX 4090
   {"sm_90",    90, 80, 132,  64,  32,  228 * kib, hopper},     // H100 SXM
   {"sm_90a",   90, 80, 132,  64,  32,  228 * kib, hopperOnly},
   {"sm_100",  100, 86, 148,  64,  32,  228 * kib, hopper},     // B200

@@ -3,9 +3,11 @@
 import gc
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
+from Python.twice import SOURCE
 from support import BUILD_DIR, direct
 from support.tools import cuda_home
 
@@ -23,3 +25,15 @@ def environment(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
         yield
         gc.collect()
         direct.cuda("cuCtxDestroy_v2", context)
+
+
+@pytest.fixture
+def source(tmp_path: Path) -> Path:
+    (path := tmp_path / "twice.mlir").write_text(SOURCE)
+    return path
+
+
+@pytest.fixture
+def cache(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    monkeypatch.setenv("FUSE_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"

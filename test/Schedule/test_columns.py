@@ -8,7 +8,7 @@ import pytest
 
 from Schedule.odd_sizes import TARGET, compare_odd_with_round
 from support import DTYPES, ToolError, assert_same
-from support.block_kernels import Kernels, with_launches
+from support.block_kernels import Kernels, with_launches, write_out
 
 COMBINERS = {
     "f32": ("addf", np.add),
@@ -177,11 +177,8 @@ def test_a_split_keeps_a_check_that_depends_only_on_a_rows_misalignment(compile_
         fuse.write %term, #fuse.local<0> : f32
       }
       fuse.reduce add #fuse.local<0> dims [0] -> #fuse.local<1>
-      fuse.block {
-        %sum = fuse.read #fuse.local<1> : f32
-        fuse.write %sum, #fuse.output<0> : f32
-      }
-    }"""
+    """
+    source += write_out(1, 0, "f32") + "}"
     kernels = Kernels(compile_mlir(with_launches(source)))
     x, weights, picks = draw(rng, (2200, 259), "f32"), np.arange(8, dtype="f4"), [0, 1, 2, 7]
     sums = (x * np.tile(weights[picks], 550)[:, None]).sum(axis=0, keepdims=True)

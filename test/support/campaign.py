@@ -3,12 +3,13 @@
 import argparse
 import re
 import subprocess
+import tempfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .program import CHIPS
+from .program import CHIPS, Program, compile_program
 from .tools import BUILD_DIR, ToolCrash, ToolError
 
 TOOL_FAULTS = (ToolError, ToolCrash, subprocess.TimeoutExpired)
@@ -28,6 +29,21 @@ class Failure:
         """What a smaller program must keep, to count as the same failure."""
         found = re.search(r"(?:error:|Assertion) ([^\d\n]*)", self.message)
         return f"{self.stage}: {found[1][:60] if found else ''}"
+
+
+def try_source(source: str, chip: str, check: Callable[[Program], None]) -> Failure | None:
+    """Compiles `source`, has `check` run it, and tells at which stage that fails."""
+    with tempfile.TemporaryDirectory(prefix="fuse-random-") as folder:
+        stage = "compiling"
+        try:
+            program = compile_program(source, Path(folder), chip=chip)
+            stage = "running"
+            check(program)
+        except TOOL_FAULTS as error:
+            return Failure(stage, str(error))
+        except AssertionError as error:
+            return Failure("comparing", str(error))
+    return None
 
 
 Attempt = Callable[[int, str, Path, bool], Failure | None]

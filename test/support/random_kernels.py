@@ -1,7 +1,6 @@
 """What random block and tile kernels share: choices that can be shrunk, and a run against numpy."""
 
 import itertools
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from .arrays import Array, assert_same
-from .campaign import TOOL_FAULTS, Failure
-from .program import compile_program
+from .campaign import Failure, try_source
+from .program import Program
 
 T = TypeVar("T")
 Place = tuple[int, ...]
@@ -82,19 +81,11 @@ Generator = Callable[[Choices], Case]
 
 
 def try_case(case: Case, chip: str) -> Failure | None:
-    with tempfile.TemporaryDirectory(prefix="fuse-random-") as folder:
-        stage = "compiling"
-        try:
-            program = compile_program(case.source, Path(folder), chip=chip)
-            stage = "running"
-            results = program.run(*case.arguments).results
-            for got, expected in zip(results, case.expected, strict=True):
-                assert_same(got, expected)
-        except TOOL_FAULTS as error:
-            return Failure(stage, str(error))
-        except AssertionError as error:
-            return Failure("comparing", str(error))
-    return None
+    def check(program: Program) -> None:
+        for got, expected in zip(program.run(*case.arguments).results, case.expected, strict=True):
+            assert_same(got, expected)
+
+    return try_source(case.source, chip, check)
 
 
 def shrink(generate: Generator, recipe: Recipe, fails: Callable[[Case], bool]) -> Case:

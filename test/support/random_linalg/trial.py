@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..campaign import TOOL_FAULTS, Failure, OracleError
+from ..campaign import TOOL_FAULTS, Failure, OracleError, try_source
 from ..oracle import run_oracle
-from ..program import compile_program
+from ..program import Program
 from ..workload import load_workload
 from ..workload_check import check_values
 from ..workload_inputs import make_inputs
@@ -25,17 +25,12 @@ def try_program(program: RandomProgram, chip: str) -> Failure | None:
             expected = [run_oracle(path, *arrays) for arrays in inputs]
         except TOOL_FAULTS as error:
             raise OracleError(str(error)) from None
-        stage = "compiling"
-        try:
-            compiled = compile_program(path, Path(folder), chip=chip)
-            stage = "running"
-            for arrays, results in zip(inputs, expected, strict=True):
-                check_values(workload, compiled.run(*arrays).results, results)
-        except TOOL_FAULTS as error:
-            return Failure(stage, str(error))
-        except AssertionError as error:
-            return Failure("comparing", str(error))
-    return None
+
+    def check(compiled: Program) -> None:
+        for arrays, results in zip(inputs, expected, strict=True):
+            check_values(workload, compiled.run(*arrays).results, results)
+
+    return try_source(str(program), chip, check)
 
 
 def _simplify(program: RandomProgram) -> Iterator[RandomProgram]:
