@@ -1,18 +1,29 @@
-"""The benchmark's own linalg, and what it makes of its figures. Neither needs Triton."""
+"""The benchmark's own linalg, and what it makes of its figures. Only one test needs Triton."""
 
+import json
 from xml.etree import ElementTree
 
 import pytest
 
 from Bench import chart, compare, tables
 from Bench.kernels import KERNELS
-from support import check_workload
+from support import check_workload, run_tool
+from support.tools import CHECKOUT
 
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_kernel_agrees_with_the_cpu(name, tmp_path):
     workload = KERNELS[name].write("tiny", tmp_path)
     check_workload(workload.path, tmp_path / "program", "sm_90a", "--fast-math")
+
+
+@pytest.mark.slow
+def test_the_command_measures_both_sides(tmp_path):
+    flags = ["--size=odd", "--only=counts", "--kernels", "softmax", "layernorm"]
+    run_tool(CHECKOUT / "tools" / "dev", "bench", "triton", *flags, f"--output={tmp_path}")
+    results = json.loads((tmp_path / "triton.json").read_text())["kernels"]
+    assert list(results) == ["softmax", "layernorm"]
+    assert all(tables.ratio(each, "warp_instructions") > 0 for each in results.values())
 
 
 def figures(**ours):
