@@ -12,6 +12,7 @@ add_fuse_library(FuseKernelAnalysis
   Softmax.cpp
   Trace.cpp
   TraceAccesses.cpp
+  TraceAxes.cpp
   TraceCost.cpp
   TraceIndices.cpp
   TracePressure.cpp

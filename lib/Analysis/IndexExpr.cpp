@@ -377,20 +377,26 @@ bool IndexExpr::isBelow(IndexExpr limit) const {
   return slack.isNonNegative();
 }
 
-bool IndexExpr::isMultipleOf(int64_t factor) const {
-  IndexAlgebra &algebra = getAlgebra();
+/// `expr` without the remainders that make no difference modulo `factor`.
+static IndexExpr unwrap(IndexExpr expr, IndexExpr factor) {
+  IndexAlgebra &algebra = expr.getAlgebra();
   IndexExpr congruent = algebra.constant(0);
-  for (const IndexTerm &term : getTerms()) {
+  for (const IndexTerm &term : expr.getTerms()) {
     // `c * (x mod m)` is congruent to `c * x` if `factor` divides `c * m`.
     const IndexAtom *digit = term.atoms.size() == 1 ? term.atoms[0] : nullptr;
     bool unwraps = digit && digit->modulus && digit->divisor.is(1) &&
-                   (digit->modulus * term.coefficient)
-                       .divideExactly(algebra.constant(factor));
-    congruent = congruent + (unwraps && term.coefficient % factor != 0
-                                 ? digit->source * term.coefficient
-                                 : algebra.sum({term}));
+                   (digit->modulus * term.coefficient).divideExactly(factor) &&
+                   !algebra.constant(term.coefficient).divideExactly(factor);
+    congruent =
+        congruent + (unwraps ? unwrap(digit->source * term.coefficient, factor)
+                             : algebra.sum({term}));
   }
-  return static_cast<bool>(congruent.divideExactly(algebra.constant(factor)));
+  return congruent;
+}
+
+bool IndexExpr::isMultipleOf(int64_t factor) const {
+  IndexExpr divisor = getAlgebra().constant(factor);
+  return static_cast<bool>(unwrap(*this, divisor).divideExactly(divisor));
 }
 
 bool IndexExpr::anySymbol(

@@ -1,4 +1,4 @@
-//===- Trace.cpp - Nodes and axes of a trace ------------------------------===//
+//===- Trace.cpp - Nodes of a trace ---------------------------------------===//
 
 #include "fuse-mlir/Analysis/Trace.h"
 
@@ -76,10 +76,6 @@ TypedAttr mlir::fuse::getIdentity(vector::CombiningKind kind, Type type) {
     return IntegerAttr::get(type, APInt::getZero(bits));
   }
 }
-
-//===----------------------------------------------------------------------===//
-// Nodes
-//===----------------------------------------------------------------------===//
 
 /// What tells apart nodes of one kind with the same operands, or nothing if the
 /// node is not to be shared.
@@ -225,124 +221,4 @@ SmallVector<ReductionSite> Trace::getLiveSites() const {
     if (llvm::is_contained(live, site.node))
       found.push_back(site);
   return found;
-}
-
-//===----------------------------------------------------------------------===//
-// Axes
-//===----------------------------------------------------------------------===//
-
-TraceAxis &Trace::addAxis(TraceAxis::Role role, unsigned depth,
-                          IndexExpr extent, int64_t width, IndexExpr vectors) {
-  IndexAlgebra &algebra = model.getAlgebra();
-  TraceAxis &axis = axes.emplace_back();
-  axis.id = axes.size() - 1;
-  axis.role = role;
-  axis.depth = depth;
-  axis.extent = extent;
-  axis.width = width;
-  axis.vectors = vectors;
-  axis.vector = algebra.coordinate(2 * axis.id, vectors);
-  axis.lane = algebra.coordinate(2 * axis.id + 1, algebra.constant(width));
-  axis.position = axis.vector * width + axis.lane;
-  for (bool isLane : {false, true})
-    if (const IndexAtom *symbol = (isLane ? axis.lane : axis.vector).getAtom())
-      symbolNodes[symbol] = add(traced::Variable{&axis, isLane}, indexType, {});
-  return axis;
-}
-
-void Trace::setInBounds(TraceAxis &axis, TraceNode *inside) {
-  axis.inBounds = add(traced::InBounds{&axis}, inside->getType(), inside);
-}
-
-const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
-                                         IndexExpr extent) {
-  using Predicate = arith::CmpIPredicate;
-  IndexAlgebra &algebra = model.getAlgebra();
-  IndexExpr width = algebra.constant(walk.innerWidth);
-  IndexExpr head = (assume(walk.rowStart) * -1).mod(width);
-  // -1 if the row ends before it reaches an aligned address.
-  IndexExpr whole = (extent - head).floorDiv(width);
-  TraceAxis &body =
-      addAxis(role, depth, extent, walk.innerWidth, extent.floorDiv(width));
-  body.position = body.position + head;
-  setInBounds(body, compare(Predicate::slt, lower(body.vector), lower(whole)));
-
-  // The vectors just before and just after the body, one element to a thread.
-  TraceAxis &edges = addAxis(role, depth, width * 2, 1, width * 2);
-  IndexExpr isAfter = edges.vector.floorDiv(width);
-  edges.position =
-      head - width + edges.vector.mod(width) + isAfter * (whole + 1) * width;
-  edges.isEdges = true;
-  TraceNode *count = apply<arith::MinSIOp>(
-      indexType, {lower((whole + 2) * width), lower(width * 2)});
-  setInBounds(edges, both(compare(Predicate::slt, lower(edges.vector), count),
-                          isBelow(edges.position, extent)));
-  body.edges = &edges;
-  return body;
-}
-
-const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
-                                IndexExpr extent) {
-  using Role = TraceAxis::Role;
-  for (const TraceAxis &axis : axes)
-    if (axis.role == role && axis.depth == depth && axis.extent == extent &&
-        !axis.isEdges)
-      return axis;
-  if (walk.strips && role != Role::Serial)
-    return addAxisInStrips(role, depth, extent);
-
-  IndexAlgebra &algebra = model.getAlgebra();
-  bool isInner = role == Role::Grid || role == Role::Tile;
-  int64_t width = role == Role::Outer               ? walk.outerWidth
-                  : isInner && extent != chunkCount ? walk.innerWidth
-                                                    : 1;
-  bool isLong = extent.getConstant().value_or(INT64_MAX) >= 4 * width;
-  IndexExpr shift = isInner && isLong && walk.rowStart
-                        ? assume(walk.rowStart).mod(width)
-                        : algebra.constant(0);
-  if (!shift.is(0) && walk.separatesEdges)
-    return addAxisWithEdges(role, depth, extent);
-
-  TraceAxis &axis =
-      addAxis(role, depth, extent, width,
-              (shift.is(0) ? extent : extent + (width - 1)).ceilDiv(width));
-  axis.position = axis.position - shift;
-  bool wholeVectors = shift.is(0) && axis.vectors * width == extent;
-  if (role != Role::Serial)
-    setInBounds(axis, wholeVectors ? isBelow(axis.vector, axis.vectors)
-                                   : isBelow(axis.position, extent));
-  return axis;
-}
-
-const TraceAxis *Trace::getTiledAxis(const TraceNode &node) const {
-  for (const TraceAxis &axis : llvm::drop_begin(axes))
-    if (axis.role != TraceAxis::Role::Serial && node.variables.hasAny(axis))
-      return &axis;
-  return nullptr;
-}
-
-bool Trace::isLive(const TraceAxis &axis) const {
-  return llvm::any_of(live, [&](TraceNode *node) {
-    return node->variables.hasAny(axis) || node->getReducedAxis() == &axis ||
-           (node->getReducedAxis() && node->getReducedAxis()->edges == &axis);
-  });
-}
-
-TraceNode *Trace::getMask(VariableSet variables, TraceNode *condition) {
-  if (condition)
-    variables |= condition->variables;
-  // In strips, only a lane stands for a column of the rows.
-  auto needsBound = [&](const TraceAxis &axis) {
-    return walk.strips && axis.depth == 0 ? variables.hasLane(axis)
-                                          : variables.hasAny(axis);
-  };
-  // A shifted inner axis brings in the outer one.
-  for (const TraceAxis &axis : llvm::reverse(axes))
-    if (needsBound(axis) && axis.inBounds)
-      variables |= axis.inBounds->variables;
-  TraceNode *mask = nullptr;
-  for (const TraceAxis &axis : axes)
-    if (needsBound(axis))
-      mask = both(mask, axis.inBounds);
-  return both(mask, condition);
 }

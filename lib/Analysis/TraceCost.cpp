@@ -148,20 +148,40 @@ static double countInstructions(const TraceNode &node) {
   return node.operands[1]->getConstant() ? 4 : 20;
 }
 
+/// The elements that `node` takes in, if it is a reduction.
+static double countTerms(const Trace &trace, const TraceNode &node) {
+  const TraceAxis *axis = node.getReducedAxis();
+  return axis ? countPoints(trace, node) *
+                    trace.getModel().estimate(axis->extent)
+              : 0;
+}
+
+double mlir::fuse::countElements(const Trace &trace) {
+  double most = 1;
+  for (TraceNode *node : trace.getLiveNodes())
+    if (node->as<traced::Access>())
+      most = std::max(most, countPoints(trace, *node));
+  return most;
+}
+
+double mlir::fuse::countInstructions(const Trace &trace) {
+  double instructions = 0;
+  for (TraceNode *node : trace.getLiveNodes())
+    instructions += countPoints(trace, *node) * ::countInstructions(*node) +
+                    countTerms(trace, *node);
+  return instructions;
+}
+
 TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
   KernelModel &model = trace.getModel();
   TraceCost cost;
+  cost.instructions = countInstructions(trace);
   for (TraceNode *node : trace.getLiveNodes()) {
     double points = countPoints(trace, *node);
-    cost.instructions += points * countInstructions(*node);
-    if (const TraceAxis *axis = node->getReducedAxis()) {
-      double extent = model.estimate(axis->extent);
-      double results = node->variables.size() ? points : 1;
-      cost.reducedElements += results * extent;
-      cost.instructions += results * extent;
-      if (axis->depth > 1)
-        cost.longestNested = std::max(cost.longestNested, extent);
-    }
+    cost.reducedElements += countTerms(trace, *node);
+    if (const TraceAxis *axis = node->getReducedAxis(); axis && axis->depth > 1)
+      cost.longestNested =
+          std::max(cost.longestNested, model.estimate(axis->extent));
     if (const auto *access = node->as<traced::Access>()) {
       cost.sectorBytes += points * measureGrain(trace, *node).get(lanes);
       if (access->buffer < model.getBuffers().size())

@@ -60,7 +60,14 @@ TraceNode *Trace::lower(const IndexAtom *atom, IntegerType type) {
   };
   bool isUnsigned = atom->source.isNonNegative();
   TraceNode *value = lower(atom->source, exact);
-  if (!atom->divisor.is(1)) {
+  if (int64_t known = atom->divisor.getConstant().value_or(0);
+      !isUnsigned && known > 1 && llvm::isPowerOf2_64(known) &&
+      known <= max32BitIndex) {
+    // LLVM does not see a shift in what `floordivsi` expands to.
+    value = apply<arith::ShRSIOp>(
+        exact,
+        {value, constant(IntegerAttr::get(exact, llvm::Log2_64(known)))});
+  } else if (!atom->divisor.is(1)) {
     TraceNode *divisor = lowerDivisor(atom->divisor);
     value = isUnsigned ? apply<arith::DivUIOp>(exact, {value, divisor})
                        : apply<arith::FloorDivSIOp>(exact, {value, divisor});

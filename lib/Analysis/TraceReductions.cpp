@@ -45,7 +45,7 @@ const TraceAxis &Tracer::enterAxis(Operation *step, ArrayRef<unsigned> dims,
                     depth, getExtent(step, dims));
   if (axis.hasClasses)
     shiftToRows(step, point, std::exchange(condition, touchesRow()));
-  place(point, step, dims, axis.position);
+  place(point, step, dims, axis);
   trace.reducedAxes.emplace_back(step, &axis);
   return axis;
 }
@@ -101,13 +101,25 @@ TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
   Type type = getAccumulatorType(kind, site.init->getType());
   TraceNode *element = trace.convert(site.term, type);
   const TraceAxis *reduced = &axis;
-  auto reduce = [&](Nodes operands) {
+  TraceNode *identity = trace.constant(getIdentity(kind, type));
+  TraceNode *edges = nullptr;
+  if (axis.edges) {
+    IndexList point = site.point;
+    place(point, site.step, dims, *axis.edges);
+    edges = trace.apply<arith::SelectOp>(
+        type, {axis.edges->inBounds,
+               trace.convert(traceTerm(site.step, point, site.condition), type),
+               identity});
+  }
+  auto reduceFrom = [&](TraceNode *start) {
+    Nodes operands = {element, start};
+    if (reduced->edges)
+      operands.push_back(edges);
     if (reduced->hasClasses)
       operands.append(placeTotals());
     return trace.add(traced::Reduce{reduced, kind, nullptr}, type, operands,
                      reduced->inBounds);
   };
-  TraceNode *identity = trace.constant(getIdentity(kind, type));
 
   if (trace.walk.phase != Phase::Whole && axis.role == TraceAxis::Role::Tile) {
     const TraceAxis &outer = trace.getOuterAxis();
@@ -115,7 +127,7 @@ TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
     trace.scratchTypes.push_back(type);
     partialStores.push_back(access(scratch, type,
                                    trace.chunk * outer.extent + outer.position,
-                                   ownsResult(), reduce({element, identity})));
+                                   ownsResult(), reduceFrom(identity)));
     if (trace.walk.phase == Phase::Combine) {
       reduced = &trace.getAxis(TraceAxis::Role::Tile, 1, trace.chunkCount);
       element =
@@ -124,16 +136,7 @@ TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
     }
   }
   TraceNode *init = trace.convert(site.init, type);
-  Nodes operands = {element, init};
-  if (axis.edges) {
-    IndexList point = site.point;
-    place(point, site.step, dims, axis.edges->position);
-    operands.push_back(trace.apply<arith::SelectOp>(
-        type, {axis.edges->inBounds,
-               trace.convert(traceTerm(site.step, point, site.condition), type),
-               identity}));
-  }
-  TraceNode *result = site.node = reduce(operands);
+  TraceNode *result = site.node = reduceFrom(init);
   if (llvm::is_contained(trace.walk.givens, site.step))
     result = give(site, init);
   trace.sites.push_back(site);

@@ -65,9 +65,10 @@ const TraceAxis &Trace::addAxisInStrips(TraceAxis::Role role, unsigned depth,
   int64_t width = walk.outerWidth;
   if (role != TraceAxis::Role::Outer) {
     TraceAxis &rows = addAxis(role, depth, extent, 1, extent.ceilDiv(width));
-    rows.hasClasses = true;
+    rows.hasClasses = rows.isShifted = true;
     rows.position = rows.vector * width + StripPoint(*this).getRowClass();
-    setInBounds(rows, rows.vectors * width == extent
+    rows.wholeVectors = extent.floorDiv(width);
+    setInBounds(rows, rows.wholeVectors == rows.vectors
                           ? isBelow(rows.vector, rows.vectors)
                           : isBelow(rows.position, extent));
     return rows;
@@ -80,6 +81,9 @@ const TraceAxis &Trace::addAxisInStrips(TraceAxis::Role role, unsigned depth,
   StripPoint point(*this);
   outer.position = point.batch * length + point.getResultColumn();
   setInBounds(outer, isBelow(point.getShiftedColumn(), length));
+  // Only a lane stands for a column of the rows.
+  outer.vectorInBounds = nullptr;
+  outer.isShifted = true;
   return outer;
 }
 
@@ -110,9 +114,7 @@ TraceNode *Tracer::ownsVector() {
 void Tracer::placeInStrips(IndexList &point, Operation *step,
                            ArrayRef<unsigned> dims, bool isShifted) {
   StripPoint at(trace);
-  ArrayRef<unsigned> row = dims;
-  while (!row.empty() && getExtent(step, row) != at.strips.rowLength)
-    row = row.drop_front();
+  ArrayRef<unsigned> row = findFastest(step, dims, at.strips.rowLength);
   trace.fitsStrips &= !row.empty() || dims.empty();
   place(point, step, dims.drop_back(row.size()), at.batch);
   place(point, step, row,

@@ -66,6 +66,26 @@ void Tracer::place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
     point[dim] = coordinate;
 }
 
+void Tracer::place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
+                   const TraceAxis &axis) {
+  // The algebra cannot see that a shifted column stays within its piece.
+  ArrayRef<unsigned> columns;
+  if (axis.piece && !axis.piece.is(0))
+    columns = findFastest(step, dims, trace.walk.pieces->length);
+  if (columns.empty())
+    return place(point, step, dims, axis.position);
+  place(point, step, dims.drop_back(columns.size()), axis.piece);
+  place(point, step, columns,
+        axis.position - axis.piece * trace.walk.pieces->length);
+}
+
+ArrayRef<unsigned> Tracer::findFastest(Operation *step, ArrayRef<unsigned> dims,
+                                       IndexExpr extent) {
+  while (!dims.empty() && getExtent(step, dims) != extent)
+    dims = dims.drop_front();
+  return dims;
+}
+
 void Tracer::traceRoots() {
   if (trace.walk.factor)
     traceFactor(*trace.walk.factor);
@@ -75,7 +95,7 @@ void Tracer::traceRoots() {
     if (!trace.walk.separatesEdges || root.inner.empty())
       continue;
     if (const TraceAxis *edges = getInnerAxis(root).edges) {
-      place(point, root.block, root.inner, edges->position);
+      place(point, root.block, root.inner, *edges);
       traceRoot(root, point);
     }
   }
@@ -103,9 +123,9 @@ IndexList Tracer::placeRoot(const Root &root) {
     placeInStrips(point, root.block, root.outer,
                   /*isShifted=*/!root.inner.empty());
   else
-    place(point, root.block, root.outer, trace.getOuterAxis().position);
+    place(point, root.block, root.outer, trace.getOuterAxis());
   if (!root.inner.empty())
-    place(point, root.block, root.inner, getInnerAxis(root).position);
+    place(point, root.block, root.inner, getInnerAxis(root));
   return point;
 }
 

@@ -52,7 +52,12 @@ private:
   /// Spreads `position` over the dimensions `dims` of `step`.
   void place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
              IndexExpr position);
+  void place(IndexList &point, Operation *step, ArrayRef<unsigned> dims,
+             const TraceAxis &axis);
   IndexExpr getExtent(Operation *step, ArrayRef<unsigned> dims);
+  /// The last of `dims`, which together have `extent`. Empty if none do.
+  ArrayRef<unsigned> findFastest(Operation *step, ArrayRef<unsigned> dims,
+                                 IndexExpr extent);
 
   // TraceAccesses.cpp
   IndexList getCoordinates(FuseArg arg, std::optional<AffineMap> map,

@@ -285,3 +285,36 @@ SmallVector<Walk, 1> mlir::fuse::getShorterWalks(KernelModel &model,
   }
   return walks;
 }
+
+/// Moves the fastest outer dimensions of `root` to its inner axis, until those
+/// that are left have `outerExtent`. False if they never do.
+static bool shorten(KernelModel &model, Root &root, IndexExpr outerExtent) {
+  IndexExpr extent = model.getAlgebra().constant(1);
+  for (auto [slow, dim] : llvm::enumerate(root.outer)) {
+    if (extent == outerExtent) {
+      root.inner.assign(root.outer.begin() + slow, root.outer.end());
+      root.outer.truncate(slow);
+      return true;
+    }
+    extent = extent * model.getExtents(root.block)[dim];
+  }
+  return false;
+}
+
+SmallVector<Walk, 1> mlir::fuse::getShorterSerialWalks(KernelModel &model,
+                                                       const Walk &walk) {
+  const Root &first = walk.roots.front();
+  SmallVector<Walk, 1> walks;
+  IndexExpr extent = model.getAlgebra().constant(1);
+  for (unsigned dim : first.outer) {
+    IndexExpr size = model.getExtents(first.block)[dim];
+    Walk shorter = walk;
+    shorter.outerExtent = std::exchange(extent, extent * size);
+    if (!size.is(1) && llvm::all_of(shorter.roots, [&](Root &root) {
+          return root.inner.empty() &&
+                 shorten(model, root, shorter.outerExtent);
+        }))
+      walks.push_back(std::move(shorter));
+  }
+  return walks;
+}

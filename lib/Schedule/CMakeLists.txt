@@ -11,6 +11,7 @@ add_fuse_library(FuseSchedule
   Matmul.cpp
   MatmulPlan.cpp
   Notes.cpp
+  OddRows.cpp
   OnlineSum.cpp
   ProductEmitter.cpp
   ProductPlan.cpp

@@ -27,7 +27,11 @@ TilePlan fuse::tileFlat(const Trace &trace, const Chip &chip) {
     while (vectors > threads && *total < vectors * 2 * chip.multiprocessors)
       vectors /= 2;
   vectors = std::max(clipTile(outer, vectors), Chip::warpSize);
-  return {clipWarps(vectors, warps), {{&outer, {vectors}}}};
+  // A last vector that is partly outside gives each lane a mask.
+  bool peels =
+      outer.wholeVectors != outer.vectors && getCheapElementBudget(trace) > 0;
+  return {clipWarps(vectors, warps),
+          {{&outer, {vectors, /*isLooped=*/false, peels}}}};
 }
 
 /// Gives each inner axis `inner` vectors and the outer one the rest of `total`.
@@ -37,8 +41,11 @@ static TilePlan tileGrid(const Trace &trace, int64_t inner, int64_t total,
   int64_t widest = 1;
   for (const TraceAxis *axis : getTiledAxes(trace)) {
     tiling.tiles[axis] = {clipTile(*axis, inner)};
+    // As a loop, the edges cost nothing in the blocks that have none.
     if (axis->edges)
-      tiling.tiles[axis->edges] = {2 * axis->width};
+      tiling.tiles[axis->edges] = {
+          2 * axis->width,
+          /*isLooped=*/!axis->vectors.ceilDiv(tiling[*axis].vectors).is(1)};
     widest = std::max(widest, tiling[*axis].vectors);
   }
   int64_t outer = clipTile(trace.getOuterAxis(), total / widest);
@@ -47,12 +54,49 @@ static TilePlan tileGrid(const Trace &trace, int64_t inner, int64_t total,
   return tiling;
 }
 
+static void peel(TilePlan &tiling) {
+  for (auto &[axis, tile] : tiling.tiles)
+    tile.isPeeled = !axis->isEdges;
+}
+
+/// A warp keeps to one row, so that all of a thread's accesses share an
+/// address.
+static TilePlan tileLongLines(const Trace &trace, int64_t elementsPerThread) {
+  int64_t line =
+      Chip::warpSize *
+      std::max<int64_t>(elementsPerThread / trace.getWalk().innerWidth, 1);
+  int64_t rows =
+      std::gcd(trace.getOuterAxis().vectors.getConstant().value_or(1), warps);
+  TilePlan tiling = tileGrid(trace, line, rows * line, rows);
+  peel(tiling);
+  return tiling;
+}
+
+TilePlan fuse::tileSerialLines(const Trace &trace) {
+  return tileLongLines(trace, /*elementsPerThread=*/8);
+}
+
 TilePlan fuse::tileLines(const Trace &trace) {
+  const Walk &walk = trace.getWalk();
+  if (walk.outerStride > 1) {
+    TilePlan tiling = tileGrid(trace, Chip::warpSize, threads, warps);
+    if (findNarrowWidth(trace))
+      peel(tiling);
+    return tiling;
+  }
+  // Rows that are misaligned in different ways have nothing to share.
+  if (int64_t elements = getCheapElementBudget(trace);
+      elements > 0 && walk.separatesEdges &&
+      llvm::all_of(getTiledAxes(trace), [&](const TraceAxis *axis) {
+        return trace.getModel().estimate(axis->extent) >=
+               double(elements * Chip::warpSize);
+      }))
+    return tileLongLines(trace, elements);
+
   // A thread's vectors lie in several rows, and share what the rows share.
-  int64_t total =
-      threads * getVectorsPerThread(trace, trace.getWalk().innerWidth);
+  int64_t total = threads * getVectorsPerThread(trace, walk.innerWidth);
   // Enough rows for each thread to have one element of their edges.
-  if (const Walk &walk = trace.getWalk(); walk.separatesEdges)
+  if (walk.separatesEdges)
     total = std::max(total, std::min(getElementBudget(trace), int64_t(16)) /
                                 walk.innerWidth * threads);
   int64_t rows = clipTile(trace.getOuterAxis(), total / Chip::warpSize);
@@ -74,8 +118,21 @@ TilePlan fuse::tileSquares(const Trace &trace) {
   int64_t widest = 1;
   for (const TraceAxis *axis : getTiledAxes(trace))
     widest = std::max(widest, tiling[*axis].vectors);
-  tiling.warps = clipWarps(tiling[trace.getOuterAxis()].vectors * widest *
-                               std::min(walk.outerWidth, walk.innerWidth),
-                           squareWarps);
+  int64_t width = std::min(walk.outerWidth, walk.innerWidth);
+  tiling.warps = clipWarps(
+      tiling[trace.getOuterAxis()].vectors * widest * width, squareWarps);
+  if (!findNarrowWidth(trace))
+    return tiling;
+
+  // The same square in fewer threads, which each find their way through shared
+  // memory once.
+  tiling.warps =
+      clipWarps(elements / getCheapElementBudget(trace), tiling.warps);
+  // Masks along one axis are few. Along two, each access has its own.
+  auto isRagged = [](const auto &entry) {
+    return !coversExactly(*entry.first, entry.second.vectors);
+  };
+  if (llvm::count_if(tiling.tiles, isRagged) > 1)
+    peel(tiling);
   return tiling;
 }

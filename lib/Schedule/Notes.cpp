@@ -50,7 +50,9 @@ static std::string describeSchedule(Schedule schedule, const Step &step) {
                               (axis->hasClasses ? outer.width : axis->width),
                           step.getTiling()[*axis].isLooped ? " in a loop" : "");
   return text + llvm::formatv(", vectors of {0}{1}, {2}-bit indices",
-                              std::max(walk.outerWidth, walk.innerWidth),
+                              walk.outerStride > 1
+                                  ? walk.innerWidth
+                                  : std::max(walk.outerWidth, walk.innerWidth),
                               walk.isShifted() ? " at aligned addresses" : "",
                               walk.indexBits)
                     .str();

@@ -36,7 +36,7 @@ getResidentVectors(const Trace &trace, const TraceAxis &axis,
     return *axis.extent.getConstant() <= getMaxCapacity(trace)
                ? std::optional(std::max<int64_t>(*vectors, 1))
                : std::nullopt;
-  if (!capacity)
+  if (!capacity || trace.getWalk().pieces)
     return std::nullopt;
   // A row that starts inside a vector may reach into one more.
   return llvm::divideCeil(*capacity, axis.width) + (isShifted(trace) ? 1 : 0);
@@ -52,6 +52,15 @@ static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
   return std::clamp<int64_t>(
       llvm::bit_ceil<uint64_t>(llvm::divideCeil(vectors, budget)),
       minWarps * Chip::warpSize, maxThreads);
+}
+
+static AxisTile tileEdges(const Trace &trace, const TraceAxis &edges,
+                          int64_t threadsPerRow, bool rowIsLooped) {
+  const Walk &walk = trace.getWalk();
+  // The chunks of a split row take turns, which gives each edge one owner.
+  if (rowIsLooped && (walk.pieces || walk.phase == Phase::Partial))
+    return {threadsPerRow, /*isLooped=*/true};
+  return {int64_t(llvm::alignTo(*edges.vectors.getConstant(), threadsPerRow))};
 }
 
 TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
@@ -72,13 +81,16 @@ TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
     if (!vectors)
       tile = {threadsPerRow *
                   getVectorsPerStep(trace, trace.getWalk().innerWidth),
-              /*isLooped=*/true};
+              /*isLooped=*/true,
+              /*isPeeled=*/trace.getWalk().pieces &&
+                  getCheapElementBudget(trace) > 0};
     else if (*vectors < threadsPerRow)
       tile.vectors = llvm::bit_ceil<uint64_t>(*vectors);
     else
       tile.vectors = llvm::alignTo(*vectors, threadsPerRow);
     if (axis->edges)
-      tiling.tiles[axis->edges] = {std::max(2 * axis->width, threadsPerRow)};
+      tiling.tiles[axis->edges] =
+          tileEdges(trace, *axis->edges, threadsPerRow, tile.isLooped);
     longest = std::max(longest, tile.vectors);
   }
 

@@ -6,6 +6,8 @@
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
@@ -25,7 +27,7 @@ void fuse::emitTileKernel(Step &step) {
   placement.chunk = placement.inner;
   TileEmitter(shell, step.getTrace(), step.getTiling(), placement,
               shell.getEnd())
-      .emitEffects();
+      .emitPeeledEffects();
   shell.finish();
 }
 
@@ -58,6 +60,40 @@ void TileEmitter::emitEffects() {
     emit(batch);
   }
   emitRemainingEffects();
+}
+
+/// In a loop, each masked load has to fill its registers first.
+static void unrollShortLoops(Region &region) {
+  constexpr uint64_t mostSteps = 8;
+  for (auto loop : llvm::to_vector(region.getOps<scf::ForOp>()))
+    if (std::optional<APInt> steps = loop.getStaticTripCount();
+        steps && steps->ule(mostSteps))
+      (void)loopUnrollFull(loop);
+}
+
+void TileEmitter::emitPeeledEffects() {
+  TileEmitter whole = *this;
+  Value isWhole;
+  for (const TraceAxis &axis : trace.getAxes()) {
+    if (isLooped(axis) || !needsPeeling(axis))
+      continue;
+    Value count = evaluate(countWholeTiles(axis));
+    moveTo(0, trace.getModel().getKernel().getLoc());
+    Value fits = arith::CmpIOp::create(
+        builder, arith::CmpIPredicate::ult,
+        axis.role == Role::Outer ? placement.outer : placement.inner, count);
+    isWhole = isWhole ? arith::AndIOp::create(builder, isWhole, fits) : fits;
+    whole.wholeAxes.push_back(&axis);
+  }
+  if (!isWhole)
+    return emitEffects();
+  auto branch = scf::IfOp::create(builder, isWhole, /*withElseRegion=*/true);
+  whole.scopes.front().cursor = branch.thenYield();
+  whole.emitEffects();
+  scopes.front().cursor = branch.elseYield();
+  isRemainder = true;
+  emitEffects();
+  unrollShortLoops(branch.getElseRegion());
 }
 
 Value TileEmitter::evaluate(TraceNode *node) {
@@ -110,7 +146,18 @@ bool TileEmitter::isLooped(const TraceAxis &axis) const {
   return axis.role == Role::Serial || tiling[axis].isLooped;
 }
 
+IndexExpr TileEmitter::countWholeTiles(const TraceAxis &axis) const {
+  return axis.wholeVectors.floorDiv(tiling[axis].vectors);
+}
+
+bool TileEmitter::needsPeeling(const TraceAxis &axis) const {
+  return tiling[axis].isPeeled && !isRemainder && !isExact(axis) &&
+         !countWholeTiles(axis).is(0);
+}
+
 bool TileEmitter::isExact(const TraceAxis &axis) const {
+  if (llvm::is_contained(wholeAxes, &axis))
+    return true;
   int64_t vectors = tiling[axis].vectors;
   if (!coversExactly(axis, vectors))
     return false;

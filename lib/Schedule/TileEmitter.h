@@ -35,6 +35,8 @@ public:
 
   /// Emits the trace's stores and assertions, with any loops that they need.
   void emitEffects();
+  /// The same, with a branch to unmasked code if the tiling has peeled axes.
+  void emitPeeledEffects();
   /// Leaves one of those to the caller.
   void dropEffect(TraceNode *effect) { llvm::erase(pendingEffects, effect); }
 
@@ -77,6 +79,10 @@ private:
 
   // TileEmitter.cpp
   bool isLooped(const TraceAxis &axis) const;
+  /// Whether `axis` may have both whole tiles and a partial one, and the two
+  /// are to have different code.
+  bool needsPeeling(const TraceAxis &axis) const;
+  IndexExpr countWholeTiles(const TraceAxis &axis) const;
   /// The scope that `node` belongs in, or nothing if one of its loops is not
   /// open.
   std::optional<size_t> findScope(const TraceNode &node) const;
@@ -108,15 +114,18 @@ private:
                          int64_t stride);
 
   // TileReductions.cpp
-  /// Runs `body`, which takes and gives the loop's values, along `axis`.
-  SmallVector<Value>
-  emitLoop(const TraceAxis &axis, ArrayRef<Value> starts,
-           function_ref<SmallVector<Value>(ValueRange)> body);
+  /// Takes and gives a loop's values.
+  using LoopBody = function_ref<SmallVector<Value>(ValueRange)>;
+  /// Runs `body` along `axis`. If that is peeled, `body` is emitted twice.
+  SmallVector<Value> emitLoop(const TraceAxis &axis, ArrayRef<Value> starts,
+                              LoopBody body);
   /// Emits a reduction along a looped axis, with those that can share its loop.
   void emitLoopedReductions(TraceNode &first);
   SmallVector<Value> startReduction(TraceNode &node);
   SmallVector<Value> stepReduction(TraceNode &node, ValueRange state);
   Values finishReduction(TraceNode &node, ValueRange state);
+  /// A tile whose total is that of the reduction's edges.
+  Value evaluateEdges(const TraceNode &node);
   Value mergeClasses(const TraceNode &node, Value totals);
   /// The state is the running maxima and the sums.
   Value stepSum(TraceNode &maximum, ValueRange state, Value raised);
@@ -131,6 +140,10 @@ private:
   Placement placement;
   SmallVector<Scope, 4> scopes;
   SmallVector<TraceNode *> pendingEffects;
+  /// The peeled axes whose tiles are whole in the code that is being emitted.
+  SmallVector<const TraceAxis *, 2> wholeAxes;
+  /// Whether that code is for the few tiles at the end of a peeled axis.
+  bool isRemainder = false;
 };
 
 } // namespace mlir::fuse

@@ -15,8 +15,10 @@ TilePlan fuse::tile(Schedule schedule, const Trace &trace, const Chip &chip,
     return tileColumns(trace, chip);
   switch (schedule) {
   case Schedule::Flat:
-  case Schedule::Serial:
     return tileFlat(trace, chip);
+  case Schedule::Serial:
+    return getTiledAxes(trace).empty() ? tileFlat(trace, chip)
+                                       : tileSerialLines(trace);
   case Schedule::Lines:
     return tileLines(trace);
   case Schedule::Squares:
@@ -42,7 +44,8 @@ SmallVector<const TraceAxis *> fuse::getTiledAxes(const Trace &trace) {
 /// The other half is for addresses and for what is computed on the way.
 static constexpr int64_t registersForTiles = registersPerThread / 2;
 
-int64_t fuse::getElementBudget(const Trace &trace) {
+/// The registers that each element of a tile takes.
+static double countWords(const Trace &trace) {
   double most = 1;
   SmallVector<std::pair<double, int64_t>> loads;
   for (TraceNode *node : trace.getLiveNodes()) {
@@ -59,11 +62,37 @@ int64_t fuse::getElementBudget(const Trace &trace) {
     words += size * points / most;
   // Many reductions of one row leave less room for the row.
   Pressure pressure = measurePressure(trace);
-  words = std::max({words, double(pressure.held),
-                    double(pressure.acrossBranches) / 2,
-                    double(pressure.accumulators) / minElementsPerThread, 1.0});
-  auto budget = static_cast<uint64_t>(registersForTiles / words);
+  return std::max({words, double(pressure.held),
+                   double(pressure.acrossBranches) / 2,
+                   double(pressure.accumulators) / minElementsPerThread, 1.0});
+}
+
+int64_t fuse::getElementBudget(const Trace &trace) {
+  auto budget = static_cast<uint64_t>(registersForTiles / countWords(trace));
   return std::clamp<int64_t>(llvm::bit_floor(budget), minElementsPerThread, 32);
+}
+
+int64_t fuse::getCheapElementBudget(const Trace &trace) {
+  constexpr double mostInstructions = 1024;
+  constexpr int64_t fewest = 32, most = 64;
+  // Cheap elements need few registers apart from their own.
+  auto budget = static_cast<int64_t>(std::min(
+      {mostInstructions * countElements(trace) / countInstructions(trace),
+       registersPerThread / countWords(trace), double(most)}));
+  return budget < fewest ? 0 : llvm::bit_floor<uint64_t>(budget);
+}
+
+std::optional<int64_t> fuse::findNarrowWidth(const Trace &trace) {
+  if (getCheapElementBudget(trace) == 0)
+    return std::nullopt;
+  double elements = countElements(trace);
+  std::optional<int64_t> width;
+  for (TraceNode *node : trace.getLiveNodes())
+    if (const auto *access = node->as<traced::Access>();
+        access && countPoints(trace, *node) == elements &&
+        access->alignment * getStorageBytes(access->element) < bufferAlignment)
+      width = std::min(access->alignment, width.value_or(INT64_MAX));
+  return width;
 }
 
 int64_t fuse::getVectorsPerStep(const Trace &trace, int64_t width) {
@@ -87,8 +116,7 @@ int64_t fuse::clipWarps(int64_t vectors, int64_t wanted) {
 }
 
 bool fuse::coversExactly(const TraceAxis &axis, int64_t vectors) {
-  return axis.vectors * axis.width == axis.extent &&
-         axis.position == axis.vector * axis.width + axis.lane &&
+  return axis.wholeVectors == axis.vectors &&
          axis.vectors.divideExactly(
              axis.vectors.getAlgebra().constant(vectors));
 }

@@ -32,6 +32,9 @@ struct AxisTile {
   /// Whether a thread block steps along the axis. Otherwise one tile covers it,
   /// or the grid does.
   bool isLooped = false;
+  /// Whether tiles that lie wholly within the axis get code of their own, which
+  /// has no masks for it.
+  bool isPeeled = false;
 };
 
 struct TilePlan {
@@ -52,20 +55,24 @@ TilePlan tile(Schedule schedule, const Trace &trace, const Chip &chip,
 
 TilePlan tileFlat(const Trace &trace, const Chip &chip);
 TilePlan tileLines(const Trace &trace);
+TilePlan tileSerialLines(const Trace &trace);
 TilePlan tileSquares(const Trace &trace);
 TilePlan tileRows(const Trace &trace, std::optional<int64_t> capacity);
 TilePlan tileColumns(const Trace &trace, const Chip &chip);
-
-/// The ways to reduce the columns of `base` in strips. There are none if its
-/// rows are aligned to `width` as they are.
-SmallVector<Strips, 1> findStrips(KernelModel &model, const Walk &base,
-                                  int64_t width);
 
 /// The live inner axes that have a place in the tile, but not their edges.
 SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
 
 /// How many elements of each tile a thread has the registers for.
 int64_t getElementBudget(const Trace &trace);
+
+/// How many elements a thread should take if it has much to set up, and they
+/// are cheap enough for that to show. Otherwise 0.
+int64_t getCheapElementBudget(const Trace &trace);
+
+/// The narrowest vector of the largest accesses, if it is under 16 bytes and
+/// the kernel is so cheap that masks and addresses would be most of it.
+std::optional<int64_t> findNarrowWidth(const Trace &trace);
 
 /// How many vectors a thread takes in each step along a looped axis.
 int64_t getVectorsPerStep(const Trace &trace, int64_t width);

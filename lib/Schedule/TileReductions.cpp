@@ -13,6 +13,7 @@
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -28,6 +29,8 @@ struct Operands {
         stepped(ArrayRef(node.operands).take_front(node.types.size())) {
     stepped.append(node.operands.begin() + stepped.size() + starts.size(),
                    node.operands.end());
+    if (node.getReducedAxis()->edges)
+      stepped.pop_back();
     if (node.mask)
       stepped.push_back(node.mask);
   }
@@ -38,31 +41,53 @@ struct Operands {
 };
 } // namespace
 
-SmallVector<Value>
-TileEmitter::emitLoop(const TraceAxis &axis, ArrayRef<Value> starts,
-                      function_ref<SmallVector<Value>(ValueRange)> body) {
+SmallVector<Value> TileEmitter::emitLoop(const TraceAxis &axis,
+                                         ArrayRef<Value> starts,
+                                         LoopBody body) {
   Value end = evaluate(axis.vectors);
+  Value wholeEnd = needsPeeling(axis)
+                       ? evaluate(countWholeTiles(axis) * tiling[axis].vectors)
+                       : nullptr;
   size_t parent = scopes.size() - 1;
-  moveTo(parent, trace.getModel().getKernel().getLoc());
+  Location loc = trace.getModel().getKernel().getLoc();
+  moveTo(parent, loc);
   Value stride = builder.constant(indexType, tiling[axis].vectors);
   Value begin = builder.constant(indexType, 0);
-  // The chunks of a split reduction take turns.
-  if (axis.role == Role::Tile && trace.getWalk().phase == Phase::Partial) {
+  // The chunks that share an axis take turns.
+  if (axis.role == Role::Grid ||
+      (axis.role == Role::Tile && trace.getWalk().phase == Phase::Partial)) {
     begin = arith::MulIOp::create(builder, placement.chunk, stride);
     stride = arith::MulIOp::create(builder, shell.getChunkCount(), stride);
   }
-  return builder.loop(
-      begin, end, stride, starts, [&](Value position, ValueRange state) {
-        // What the body hoists goes before the loop.
-        Operation *yield = builder.getBlock()->getTerminator();
-        Operation *cursor =
-            std::exchange(scopes[parent].cursor, yield->getParentOp());
-        scopes.push_back({&axis, position, yield});
-        SmallVector<Value> next = body(state);
-        scopes.pop_back();
-        scopes[parent].cursor = cursor;
-        return next;
-      });
+  auto step = [&](Value position, ValueRange state) {
+    // What the body hoists goes before the loop.
+    Operation *yield = builder.getBlock()->getTerminator();
+    Operation *cursor =
+        std::exchange(scopes[parent].cursor, yield->getParentOp());
+    scopes.push_back({&axis, position, yield});
+    SmallVector<Value> next = body(state);
+    moveTo(scopes.size() - 1, loc);
+    scopes.pop_back();
+    scopes[parent].cursor = cursor;
+    return next;
+  };
+
+  SmallVector<Value> values(starts);
+  if (wholeEnd) {
+    // Both loops have the same effects. The first tells where it has stopped.
+    llvm::SaveAndRestore effects(pendingEffects);
+    wholeAxes.push_back(&axis);
+    values.push_back(begin);
+    values = builder.loop(
+        begin, wholeEnd, stride, values, [&](Value position, ValueRange state) {
+          SmallVector<Value> next = step(position, state.drop_back());
+          next.push_back(arith::AddIOp::create(builder, position, stride));
+          return next;
+        });
+    begin = values.pop_back_val();
+    wholeAxes.pop_back();
+  }
+  return builder.loop(begin, end, stride, values, step);
 }
 
 void TileEmitter::emitLoopedReductions(TraceNode &first) {
@@ -88,6 +113,8 @@ void TileEmitter::emitLoopedReductions(TraceNode &first) {
   for (TraceNode *member : members) {
     Operands operands(*member);
     stepped.append(operands.stepped);
+    if (axis.edges && !isLooped(*axis.edges))
+      stepped.push_back(member->operands.back());
     emit(operands.starts);
     moveTo(scope, member->loc);
     SmallVector<Value> state = startReduction(*member);
@@ -114,8 +141,8 @@ void TileEmitter::emitLoopedReductions(TraceNode &first) {
              llvm::zip_equal(fold->accumulators, state))
           scopes.back().values[accumulator] = {value};
     });
-    stepped.append(takeEffects(first.stage));
-    emit(stepped);
+    emit(llvm::to_vector(
+        llvm::concat<TraceNode *>(stepped, takeEffects(first.stage))));
     SmallVector<Value> next;
     forEachMember(states, [&](TraceNode &member, ValueRange state) {
       next.append(stepReduction(member, state));
@@ -145,7 +172,7 @@ Value TileEmitter::stepSum(TraceNode &maximum, ValueRange state, Value raised) {
 }
 
 void TileEmitter::finishSum(TraceNode &sum, Value maximum, ValueRange state) {
-  emit(ArrayRef(sum.operands).drop_front());
+  emit(Operands(sum).starts);
   Value extent = evaluate(sum.getReducedAxis()->extent);
   moveTo(scopes.size() - 1, sum.loc);
   Value rebased = OnlineSum(builder, sum.getType())
@@ -221,7 +248,7 @@ TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
   Value total = state.front();
   // Threads add their edges to their own totals, and meet only once.
   if (axis.edges) {
-    Value edges = get(node.operands.back());
+    Value edges = evaluateEdges(node);
     int64_t length =
         std::gcd(tiling[axis].vectors, tiling[*axis.edges].vectors);
     total = builder.combine(*kind, builder.fold(*kind, total, dim, length),
@@ -237,6 +264,27 @@ TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
       total = builder.combine(*kind, total, get(start));
   }
   return {total};
+}
+
+Value TileEmitter::evaluateEdges(const TraceNode &node) {
+  const TraceAxis &edges = *node.getReducedAxis()->edges;
+  vector::CombiningKind kind = *getTileKind(node);
+  TraceNode *terms = node.operands.back();
+  Value total;
+  if (isLooped(edges)) {
+    total =
+        builder.broadcast(builder.constant(getIdentity(kind, node.getType())),
+                          extend(getShape(node), edges));
+    total = emitLoop(edges, total, [&](ValueRange state) {
+              Value more = evaluate(terms);
+              moveTo(scopes.size() - 1, node.loc);
+              return SmallVector{builder.combine(kind, more, state.front())};
+            }).front();
+  } else {
+    total = evaluate(terms);
+  }
+  moveTo(*findScope(node), node.loc);
+  return total;
 }
 
 /// Gives each column the totals that the classes of a strip have for it. Their

@@ -7,6 +7,7 @@
 
 #include "Variants.h"
 
+#include "OddRows.h"
 #include "WalkChoice.h"
 #include "fuse-mlir/Analysis/TraceCost.h"
 #include "fuse-mlir/Dialect/BufferReuse.h"
@@ -36,6 +37,9 @@ std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
   return chunks;
 }
 
+/// The longest dynamic row that stays in registers if it may start anywhere.
+static constexpr int64_t mostOddCapacity = 4096;
+
 namespace {
 class Planner {
 public:
@@ -52,6 +56,7 @@ private:
   }
   void addChoice(const WalkChoice &choice, bool hasFallback);
   void addFamily(const WalkChoice &choice, bool hasFallback);
+  void addFewLongRows(WalkChoice choice);
   void addCapacities(const WalkChoice &choice, const Trace &trace);
   void addSplit(const WalkChoice &choice, const Trace &trace);
   Variant makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
@@ -108,6 +113,13 @@ void Planner::addConditions(Variant &variant, const Trace &trace) {
     for (const TraceAxis *axis : getTiledAxes(trace))
       require({axis->extent, Kind::AtLeast, Strips::minRows});
   }
+  if (const Walk &walk = trace.getWalk(); walk.pieces) {
+    require({walk.pieces->length, Kind::AtLeast,
+             Pieces::minVectors * walk.innerWidth});
+    for (const TraceAxis *axis : getTiledAxes(trace))
+      if (axis->edges && !axis->extent.getConstant())
+        require({axis->extent, Kind::AtLeast, mostOddCapacity + 1});
+  }
   if (indexBits == 32)
     for (IndexExpr bound : trace.getIndexBounds())
       require({bound, Kind::FitsIndex, max32BitIndex});
@@ -128,7 +140,7 @@ void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
       llvm::filter_to_vector(getTiledAxes(trace), [](const TraceAxis *axis) {
         return !axis->extent.getConstant();
       });
-  if (dynamic.empty())
+  if (dynamic.empty() || choice.walk.pieces)
     return;
   // Unused capacity costs instructions, and each capacity costs compile time.
   // The fine steps go to aligned rows that a loop would have to read again.
@@ -137,7 +149,7 @@ void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
   });
   SmallVector<int64_t> capacities = {32, 256, 1024};
   if (rereads && choice.walk.multiples.empty())
-    capacities = {32, 256, 1024, 4096};
+    capacities = {32, 256, 1024, mostOddCapacity};
   else if (rereads)
     capacities = {32, 256, 512, 1024, 2048, 4096, 8192};
 
@@ -155,10 +167,7 @@ void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
 void Planner::addSplit(const WalkChoice &choice, const Trace &trace) {
   if (!isSplittable(trace))
     return;
-  // No one chunk owns the edges.
-  WalkChoice split = choice;
-  split.walk.separatesEdges = false;
-  Variant variant = makeVariant(split, {Phase::Partial, Phase::Combine});
+  Variant variant = makeVariant(choice, {Phase::Partial, Phase::Combine});
   const Step &partial = variant.steps.front();
   const TraceAxis &outer = partial.getTrace().getOuterAxis();
   SmallVector<const TraceAxis *> inner = getTiledAxes(partial.getTrace());
@@ -200,7 +209,8 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   if (hasFallback)
     for (const TraceAxis &axis : trace.getAxes())
       if (tiling.tiles.contains(&axis) && !axis.extent.getConstant() &&
-          (axis.depth > 0 || choice.schedule == Schedule::Squares))
+          (axis.depth > 0 || choice.schedule == Schedule::Squares ||
+           choice.walk.outerStride > 1))
         whole.conditions.push_back({axis.extent, Kind::AtLeast,
                                     tiling[axis].vectors * axis.width / 4});
   add(std::move(whole));
@@ -215,7 +225,28 @@ void Planner::addChoice(const WalkChoice &choice, bool hasFallback) {
   addFamily({Schedule::Columns, walk, choice.cost, choice.whenShared},
             hasFallback);
   walk.sweep = Sweep::Grid;
+  if (std::optional<Walk> lines =
+          isComplete() ? std::nullopt : findSerialLines(model, walk, chip))
+    addFamily({Schedule::Serial, *lines, choice.cost},
+              /*hasFallback=*/!lines->outerExtent.is(1));
   addFamily({Schedule::Serial, walk, choice.cost}, hasFallback);
+}
+
+/// Rows that are misaligned alike come in groups, and the last is partly empty.
+void Planner::addFewLongRows(WalkChoice choice) {
+  constexpr int64_t enoughGroups = 3;
+  Walk &walk = choice.walk;
+  int64_t group = walk.outerStride * walk.outerWidth;
+  walk.outerStride = walk.outerWidth = 1;
+  Variant variant = makeVariant(choice, Phase::Whole);
+  variant.conditions.push_back(
+      {walk.outerExtent, Kind::AtMost, enoughGroups * group - 1});
+  const Step &step = variant.steps.front();
+  for (const TraceAxis *axis : getTiledAxes(step.getTrace()))
+    variant.conditions.push_back(
+        {axis->extent, Kind::AtLeast,
+         step.getTiling()[*axis].vectors * axis->width});
+  add(std::move(variant));
 }
 
 bool Planner::widenIndices() {
@@ -232,9 +263,13 @@ Variants Planner::plan() {
   if ((!aligned.walk.multiples.empty() || !aligned.walk.unitStrides.empty()) &&
       (aligned.cost < general.cost || general.walk.rowStart))
     addChoice(aligned, isShorter(aligned));
-  if (std::optional<WalkChoice> strips =
-          chooseStrips(model, base, chip, general))
-    addFamily(*strips, false);
+  for (const WalkChoice &choice : chooseOneSided(model, chip, aligned))
+    addFamily(choice, isShorter(choice));
+  if (std::optional<WalkChoice> shifted =
+          chooseForLongRows(model, base, chip, general))
+    addFamily(*shifted, false);
+  if (general.walk.outerStride > 1 && !general.walk.outerExtent.getConstant())
+    addFewLongRows(general);
   addChoice(general, isShorter(general));
 
   auto hasLengthCondition = [](const Condition &condition) {

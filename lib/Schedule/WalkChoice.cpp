@@ -2,6 +2,7 @@
 
 #include "WalkChoice.h"
 
+#include "OddRows.h"
 #include "fuse-mlir/Analysis/TraceCost.h"
 #include "fuse-mlir/Analysis/TracePressure.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -19,14 +20,18 @@ public:
   void considerReductions();
   /// The best so far, with no assumption that it can do without.
   WalkChoice finish();
+  /// The same for the squares of `base`, with vectors along one axis only.
+  WalkChoice narrowSquares(int64_t Walk::*width);
   std::optional<WalkChoice> improveByStrips(const WalkChoice &plain);
+  std::optional<WalkChoice> improveByPieces(const WalkChoice &plain);
 
 private:
   void consider(Schedule schedule, Walk walk, int64_t outerWidth,
                 int64_t innerWidth);
   void considerAlongInner(Schedule schedule, const Walk &walk);
+  /// Chooses wide Flat if all accesses are at the same aligned positions.
+  bool runsThroughRows();
   double price(Schedule schedule, const Walk &walk);
-  IndexExpr findRowStart(Walk walk);
   Condition hasRowsToShare(int64_t width) const;
   SmallVector<Condition> getWhenShared(int64_t width) const;
 
@@ -99,6 +104,11 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
     widths.push_back(width);
 }
 
+static bool hasInnerDims(const Walk &walk) {
+  return llvm::any_of(walk.roots,
+                      [](const Root &root) { return !root.inner.empty(); });
+}
+
 /// The share of a tile's instructions that fall outside static axes.
 static double getPaddingFactor(const Trace &trace, const TilePlan &tiling) {
   double factor = 1;
@@ -127,14 +137,16 @@ static double countPartialStores(const Trace &trace, Lanes lanes) {
 double Chooser::price(Schedule schedule, const Walk &walk) {
   Trace trace(model, walk);
   // Short rows are never shifted, and must not be priced as if they were.
-  auto isShifted = [](const TraceAxis *axis) {
-    return axis->position != axis->vector * axis->width + axis->lane;
-  };
+  auto isShifted = std::mem_fn(&TraceAxis::isShifted);
   if (!trace.followsStatedAxes() || !trace.stripsFit() ||
       (walk.rowStart && llvm::none_of(getTiledAxes(trace), isShifted)))
     return std::numeric_limits<double>::infinity();
+  if (walk.outerStride > 1 &&
+      walk.outerWidth * walk.innerWidth > getCheapElementBudget(trace))
+    return std::numeric_limits<double>::infinity();
   TilePlan tiling = tile(schedule, trace, chip);
-  bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows;
+  bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows ||
+                    (schedule == Schedule::Serial && hasInnerDims(walk));
   Lanes lanes = schedule == Schedule::Squares ? Lanes::Either
                 : alongInner                  ? Lanes::AlongInner
                                               : Lanes::AlongOuter;
@@ -164,6 +176,9 @@ double Chooser::price(Schedule schedule, const Walk &walk) {
   // Memory likes longer runs than the side of a square.
   if (schedule == Schedule::Squares && !crosses)
     return std::numeric_limits<double>::infinity();
+  // More rows to a thread share its set-up, which is not counted.
+  if (walk.outerStride > 1)
+    cost.instructions *= 0.5 + 1.0 / double(walk.outerWidth);
   // Rows that start anywhere straddle sectors, which one row's grain does not
   // show.
   constexpr double alignedAdvantage = 0.85;
@@ -193,30 +208,9 @@ void Chooser::consider(Schedule schedule, Walk walk, int64_t outerWidth,
     best = {schedule, std::move(walk), cost};
 }
 
-/// Where the rows of the largest access along the inner axis start, or null.
-IndexExpr Chooser::findRowStart(Walk walk) {
-  walk.outerWidth = walk.innerWidth = 1;
-  Trace trace(model, walk);
-  IndexExpr row = trace.getOuterAxis().vector;
-  IndexExpr start;
-  double most = 0;
-  for (TraceNode *node : trace.getLiveNodes()) {
-    const auto *access = node->as<traced::Access>();
-    const TraceAxis *axis = trace.getTiledAxis(*node);
-    if (!access || !axis)
-      continue;
-    IndexExpr first = access->address - axis->vector +
-                      model.getBuffers()[access->buffer].offset;
-    double bytes = countPoints(trace, *node) * getStorageBytes(access->element);
-    bool variesWithinRow = first.anySymbol([&](const IndexAtom *symbol) {
-      return symbol != row.getAtom() && !model.getSource(symbol);
-    });
-    if (!variesWithinRow && !first.is(0) && bytes >= most) {
-      start = first;
-      most = bytes;
-    }
-  }
-  return start;
+static bool reducesByKinds(KernelModel &model) {
+  return llvm::all_of(model.getKernel().getOps<ReduceOp>(),
+                      [](ReduceOp op) { return op.getKind().has_value(); });
 }
 
 void Chooser::considerAlongInner(Schedule schedule, const Walk &walk) {
@@ -225,19 +219,36 @@ void Chooser::considerAlongInner(Schedule schedule, const Walk &walk) {
   if (!sizes.empty())
     return;
   Walk shifted = walk;
-  shifted.rowStart = findRowStart(walk);
-  shifted.separatesEdges =
-      llvm::all_of(model.getKernel().getOps<ReduceOp>(), [](ReduceOp reduce) {
-        return reduce.getKind().has_value();
-      });
+  shifted.rowStart = findRowStart(model, walk);
+  shifted.separatesEdges = reducesByKinds(model);
+  if (!shifted.rowStart)
+    return;
   for (int64_t width : widths)
-    if (shifted.rowStart && !shifted.rowStart.isMultipleOf(width))
+    if (!shifted.rowStart.isMultipleOf(width))
       consider(schedule, shifted, 1, width);
+
+  int64_t width = widths.front();
+  if (schedule != Schedule::Lines || shifted.rowStart.isMultipleOf(width))
+    return;
+  shifted.outerStride = std::max<int64_t>(width, 4);
+  for (int64_t rows : {2, 4, 8})
+    consider(schedule, shifted, rows, width);
 }
 
-static bool hasInnerDims(const Walk &walk) {
-  return llvm::any_of(walk.roots,
-                      [](const Root &root) { return !root.inner.empty(); });
+bool Chooser::runsThroughRows() {
+  Walk walk = base;
+  walk.outerWidth = widths.front();
+  Trace trace(model, walk);
+  IndexExpr position = trace.getOuterAxis().position;
+  bool runs = llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
+    const auto *access = node->as<traced::Access>();
+    return !access || node->variables.size() == 0 ||
+           (access->address == position &&
+            access->alignment == walk.outerWidth);
+  });
+  if (runs)
+    best = {Schedule::Flat, walk, price(Schedule::Flat, walk)};
+  return runs;
 }
 
 void Chooser::considerElementwise(bool keepsOuter) {
@@ -247,7 +258,9 @@ void Chooser::considerElementwise(bool keepsOuter) {
   else
     for (int64_t width : widths)
       consider(Schedule::Flat, base, width, 1);
-  if (!keepsOuter)
+  // Odd rows do not matter to what runs through them alike in every buffer.
+  bool isFlat = !hasInnerDims(base) && sizes.empty() && runsThroughRows();
+  if (!keepsOuter && !isFlat)
     grids.append(getShorterWalks(model, base));
   for (const Walk &walk : grids) {
     considerAlongInner(Schedule::Lines, walk);
@@ -296,6 +309,12 @@ void Chooser::considerReductions() {
       consider(Schedule::Columns, base, width, 1);
     else
       consider(Schedule::Serial, serial, width, 1);
+  // Short rows in a thread are the same work, less what lines save.
+  if (best->schedule == Schedule::Rows && !hasInnerDims(base) &&
+      !llvm::all_of(getWhenShared(1), isLikely))
+    if (std::optional<Walk> lines = findSerialLines(model, serial, chip))
+      if (double cost = price(Schedule::Serial, *lines); cost < best->cost)
+        best = {Schedule::Serial, serial, cost};
   if (best->schedule != Schedule::Rows && !hasInnerDims(base))
     best->whenShared = getWhenShared(best->walk.outerWidth);
 }
@@ -311,8 +330,17 @@ std::optional<WalkChoice> Chooser::improveByStrips(const WalkChoice &plain) {
   if (!best->walk.strips)
     return std::nullopt;
   if (!hasInnerDims(base))
-    best->whenShared = {hasRowsToShare(width)};
+    best->whenShared = {hasRowsToShare(/*width=*/1)};
   return best;
+}
+
+std::optional<WalkChoice> Chooser::improveByPieces(const WalkChoice &plain) {
+  best = plain;
+  if (std::optional<Walk> walk = findPieces(model, base);
+      walk && reducesByKinds(model) &&
+      !walk->rowStart.isMultipleOf(widths.front()))
+    consider(Schedule::Rows, *walk, 1, widths.front());
+  return best->walk.pieces ? best : std::nullopt;
 }
 
 WalkChoice Chooser::finish() {
@@ -333,6 +361,13 @@ WalkChoice Chooser::finish() {
   return *best;
 }
 
+WalkChoice Chooser::narrowSquares(int64_t Walk::*width) {
+  Walk walk = base;
+  walk.*width = 1;
+  best = {Schedule::Squares, walk, price(Schedule::Squares, walk)};
+  return finish();
+}
+
 WalkChoice fuse::chooseWalk(KernelModel &model, const Walk &base,
                             const Chip &chip, WalkLimits limits) {
   Chooser chooser(model, base, chip, limits.mayAssume);
@@ -343,10 +378,31 @@ WalkChoice fuse::chooseWalk(KernelModel &model, const Walk &base,
   return chooser.finish();
 }
 
-std::optional<WalkChoice> fuse::chooseStrips(KernelModel &model,
-                                             const Walk &base, const Chip &chip,
-                                             const WalkChoice &plain) {
-  if (plain.schedule != Schedule::Columns && plain.schedule != Schedule::Serial)
+SmallVector<WalkChoice, 0> fuse::chooseOneSided(KernelModel &model,
+                                                const Chip &chip,
+                                                const WalkChoice &aligned) {
+  const Walk &walk = aligned.walk;
+  if (aligned.schedule != Schedule::Squares || walk.multiples.size() < 2 ||
+      std::min(walk.outerWidth, walk.innerWidth) == 1)
+    return {};
+  Chooser chooser(model, walk, chip, /*mayAssume=*/false);
+  SmallVector<WalkChoice, 0> choices;
+  for (int64_t Walk::*width : {&Walk::innerWidth, &Walk::outerWidth})
+    if (WalkChoice choice = chooser.narrowSquares(width);
+        std::isfinite(choice.cost) && !choice.walk.multiples.empty() &&
+        choice.walk.multiples.size() < walk.multiples.size() &&
+        findNarrowWidth(Trace(model, choice.walk)))
+      choices.push_back(std::move(choice));
+  return choices;
+}
+
+std::optional<WalkChoice> fuse::chooseForLongRows(KernelModel &model,
+                                                  const Walk &base,
+                                                  const Chip &chip,
+                                                  const WalkChoice &plain) {
+  if (base.sweep != Sweep::Tile)
     return std::nullopt;
-  return Chooser(model, base, chip, /*mayAssume=*/false).improveByStrips(plain);
+  Chooser chooser(model, base, chip, /*mayAssume=*/false);
+  return plain.schedule == Schedule::Rows ? chooser.improveByPieces(plain)
+                                          : chooser.improveByStrips(plain);
 }

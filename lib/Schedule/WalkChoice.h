@@ -31,10 +31,16 @@ SmallVector<const IndexAtom *> getSizeSymbols(const Trace &trace);
 WalkChoice chooseWalk(KernelModel &model, const Walk &base, const Chip &chip,
                       WalkLimits limits);
 
-/// A walk in strips, if one beats `plain`, the choice that assumes nothing.
-std::optional<WalkChoice> chooseStrips(KernelModel &model, const Walk &base,
-                                       const Chip &chip,
-                                       const WalkChoice &plain);
+/// What is left of `aligned`, if that is in squares, when the sizes along only
+/// one of its axes are multiples of a vector.
+SmallVector<WalkChoice, 0> chooseOneSided(KernelModel &model, const Chip &chip,
+                                          const WalkChoice &aligned);
+
+/// A walk in strips or in pieces, if one beats `plain`, the choice that assumes
+/// nothing. It is for long rows only.
+std::optional<WalkChoice> chooseForLongRows(KernelModel &model,
+                                            const Walk &base, const Chip &chip,
+                                            const WalkChoice &plain);
 
 } // namespace mlir::fuse
 

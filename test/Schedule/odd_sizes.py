@@ -6,7 +6,7 @@ This is `tools/dev bench odd-sizes`. It fails if a ratio is over 1.5.
 import argparse
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,30 +15,52 @@ import numpy as np
 from support import DTYPES, Program, compile_program
 
 TARGET = 1.5
-SUM = "linalg.reduce {{ arith.addf }} ins(%x : !x) outs(%init : !y) dimensions = [{}]"
-SOFTMAX = "linalg.softmax dimension({}) ins(%x : !x) outs(%init : !y) -> !y"
-TRANSPOSE = "linalg.transpose ins(%x : !x) outs(%init : !y) permutation = [1, 0]"
+
+# Each makes %y from %x and %other, whose type is !other.
+SUM = "%y = linalg.reduce {{ arith.addf }} ins(%x : !x) outs(%other : !y) dimensions = [{}]"
+SOFTMAX = "%y = linalg.softmax dimension({}) ins(%x : !x) outs(%other : !y) -> !y"
+TRANSPOSE = "%y = linalg.transpose ins(%x : !x) outs(%other : !y) permutation = [1, 0]"
+ADD_BIAS = """
+    %biases = linalg.broadcast ins(%other : !other) outs(%x : !x) dimensions = [0]
+    %y = arith.addf %x, %biases : !y"""
+ADD_TRANSPOSE = """
+    %turned = linalg.transpose ins(%other : !other) outs(%x : !x) permutation = [1, 0]
+    %y = arith.addf %x, %turned : !y"""
+CENTRE = """
+    %sums = linalg.reduce { arith.addf } ins(%x : !x) outs(%other : !other) dimensions = [0]
+    %all = linalg.broadcast ins(%sums : !other) outs(%x : !x) dimensions = [0]
+    %y = arith.subf %x, %all : !y"""
 
 
 @dataclass(frozen=True)
 class Kernel:
     name: str
-    op: str
+    body: str
     rows: tuple[int, ...]
-    """The sizes before the columns."""
-    kept: tuple[int, ...]
-    """The operand's dimensions that the result has."""
+    """The sizes of %x before its columns."""
+    other: tuple[int, ...]
+    """The dimensions of %x that %other has."""
+    result: tuple[int, ...] | None = None
+    """Those that %y has, if they differ."""
 
 
 KERNELS = [
+    Kernel("bias", ADD_BIAS, (1024,), (1,), (0, 1)),
     Kernel("row softmax", SOFTMAX.format(1), (1024,), (0, 1)),
     Kernel("row sum", SUM.format(1), (1024,), (0,)),
     Kernel("column sum", SUM.format(0), (1024,), (1,)),
+    Kernel("column sum", SUM.format(0), (32,), (1,)),
+    Kernel("column sum", SUM.format(0), (8,), (1,)),
     Kernel("column softmax", SOFTMAX.format(0), (1024,), (0, 1)),
+    Kernel("column centring", CENTRE, (1024,), (1,), (0, 1)),
+    Kernel("column centring", CENTRE, (64,), (1,), (0, 1)),
     Kernel("middle sum", SUM.format(1), (2, 512), (0, 2)),
     Kernel("middle sum", SUM.format(1), (64, 64), (0, 2)),
     Kernel("middle sum", SUM.format(1), (64, 4), (0, 2)),
+    Kernel("sum of two axes", SUM.format("0, 2"), (16, 64), (1,)),
+    Kernel("full sum", SUM.format("0, 1"), (1024,), ()),
     Kernel("transpose", TRANSPOSE, (1024,), (1, 0)),
+    Kernel("transpose and add", ADD_TRANSPOSE, (1024,), (1, 0), (0, 1)),
 ]
 
 
@@ -49,11 +71,15 @@ def compare_odd_with_round(count: Callable[[int], int]) -> float:
 
 
 def write_program(kernel: Kernel, shape: tuple[int | str, ...], element: str) -> str:
+    def write_type(dims: Iterable[int]) -> str:
+        return f"tensor<{''.join(f'{shape[dim]}x' for dim in dims)}{element}>"
+
     return f"""
-    !x = tensor<{"".join(f"{size}x" for size in shape)}{element}>
-    !y = tensor<{"".join(f"{shape[dim]}x" for dim in kernel.kept)}{element}>
-    func.func @main(%x: !x, %init: !y) -> !y {{
-      %y = {kernel.op}
+    !x = {write_type(range(len(shape)))}
+    !other = {write_type(kernel.other)}
+    !y = {write_type(kernel.result or kernel.other)}
+    func.func @main(%x: !x, %other: !other) -> !y {{
+      {kernel.body}
       return %y : !y
     }}"""
 
@@ -66,8 +92,8 @@ def find_worst_ratio(kernel: Kernel, element: str, is_dynamic: bool, folder: Pat
         source = write_program(kernel, ("?",) * x.ndim if is_dynamic else x.shape, element)
         if source not in programs:
             programs[source] = compile_program(source, folder / str(columns))
-        init = np.zeros([x.shape[dim] for dim in kernel.kept], x.dtype)
-        run = programs[source].run(x, init, env={"FUSE_SIM_CHECK": "0"})
+        other = np.zeros([x.shape[dim] for dim in kernel.other], x.dtype)
+        run = programs[source].run(x, other, env={"FUSE_SIM_CHECK": "0"})
         return run.total("warp_instructions")
 
     return compare_odd_with_round(measure)

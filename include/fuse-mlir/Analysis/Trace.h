@@ -20,8 +20,8 @@ namespace mlir::fuse {
 
 struct TraceNode;
 
-/// A position on an axis is `width * vector + lane`, less any shift. Strips
-/// have rules of their own, in TraceStrips.cpp.
+/// A position on an axis is usually `width * vector + lane`. TraceAxes.cpp has
+/// the others, and TraceStrips.cpp those of strips.
 struct TraceAxis {
   enum class Role { Outer, Grid, Tile, Serial };
   unsigned id;
@@ -32,11 +32,19 @@ struct TraceAxis {
   int64_t width;
   /// How many vectors cover the axis.
   IndexExpr vectors;
+  /// How many of the first ones are known to have all of their lanes in bounds.
+  IndexExpr wholeVectors;
   /// Symbols, or the constant 0 where there is only one value.
   IndexExpr vector, lane;
   IndexExpr position;
   /// Null on a serial axis, whose loop never overshoots.
   TraceNode *inBounds = nullptr;
+  /// The mask of what varies with the vector, and not with the lane.
+  TraceNode *vectorInBounds = nullptr;
+  /// The piece that has the position, if the axis is in pieces.
+  IndexExpr piece;
+  /// Whether vectors follow the alignment of what they read, not the axis.
+  bool isShifted = false;
   /// The axis of the elements that this one leaves out, if any.
   const TraceAxis *edges = nullptr;
   bool isEdges = false;
@@ -280,6 +288,9 @@ private:
   TraceAxis &addAxis(TraceAxis::Role role, unsigned depth, IndexExpr extent,
                      int64_t width, IndexExpr vectors);
   void setInBounds(TraceAxis &axis, TraceNode *inside);
+  const TraceAxis &addStridedAxis(IndexExpr extent);
+  /// The walk's `rowStart` at the outer axis's position.
+  IndexExpr getRowStart(IndexExpr piece) const;
   const TraceAxis &addAxisWithEdges(TraceAxis::Role role, unsigned depth,
                                     IndexExpr extent);
   const TraceAxis &addAxisInStrips(TraceAxis::Role role, unsigned depth,

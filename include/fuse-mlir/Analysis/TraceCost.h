@@ -37,6 +37,12 @@ double measureStride(const Trace &trace, const TraceNode &access,
 /// The number of points at which `node` is evaluated.
 double countPoints(const Trace &trace, const TraceNode &node);
 
+/// The points of the access that has the most.
+double countElements(const Trace &trace);
+
+/// The instructions of all threads together.
+double countInstructions(const Trace &trace);
+
 /// A thread block takes a reduction of this many elements in about the time
 /// that a second launch would cost, so only a longer one is worth splitting.
 constexpr int64_t splitThreshold = 1 << 16;

@@ -88,6 +88,17 @@ struct Strips {
   IndexExpr start, batchStride, rowStride;
 };
 
+/// Rows that are contiguous only in parts, as when a reduction passes over a
+/// dimension that it keeps. Each piece has edges of its own.
+struct Pieces {
+  /// Shorter pieces have too many edges.
+  static constexpr int64_t minVectors = 8;
+
+  IndexExpr length;
+  /// The symbol that stands for a piece's place in its row.
+  IndexExpr number;
+};
+
 struct Walk {
   SmallVector<Root, 2> roots;
   /// If set, this is traced in place of roots.
@@ -100,13 +111,17 @@ struct Walk {
   Sweep sweep = Sweep::Grid;
   int64_t outerWidth = 1;
   int64_t innerWidth = 1;
-  /// If set, the address at which a row starts. Vectors are then placed at
-  /// aligned addresses.
+  /// How far apart the lanes of an outer vector are. If over 1, they are rows
+  /// that are misaligned alike, and so have the same columns in their vectors.
+  int64_t outerStride = 1;
+  /// If set, the address at which a row or a piece starts. Vectors are then
+  /// placed at aligned addresses.
   IndexExpr rowStart;
   /// If so, a row's axis has whole vectors only, and a second one has the
   /// elements before and after those. If not, the first vector begins before
   /// the row does and each element has a mask, which keeps them in order.
   bool separatesEdges = false;
+  std::optional<Pieces> pieces;
   std::optional<Strips> strips;
   /// Sizes that are taken to be multiples of a number. The host checks them.
   SmallVector<std::pair<const IndexAtom *, int64_t>> multiples;
@@ -129,6 +144,11 @@ SmallVector<Walk, 1> partitionKernel(KernelModel &model);
 /// The walks that move the fastest outer dimensions of `walk` to the inner
 /// axis.
 SmallVector<Walk, 1> getShorterWalks(KernelModel &model, const Walk &walk);
+
+/// The same for a walk whose reductions are loops, from the most dimensions
+/// moved to the fewest.
+SmallVector<Walk, 1> getShorterSerialWalks(KernelModel &model,
+                                           const Walk &walk);
 
 } // namespace mlir::fuse
 

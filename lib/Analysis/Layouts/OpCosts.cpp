@@ -92,6 +92,8 @@ AccessPattern AccessPattern::forRuns(RankedTensorType tile, MemRefType buffer,
   if (runDim) {
     pattern.order.push_back(*runDim);
     pattern.setAlignment(alignment);
+  } else if (!order.empty() && !buffer.hasStaticShape()) {
+    pattern.rowDim = order.front();
   }
   llvm::copy_if(order, std::back_inserter(pattern.order),
                 [&](int64_t dim) { return dim != runDim; });
@@ -171,6 +173,12 @@ Cost AccessPattern::getCost(const MatrixLoad &matrices) const {
                               kMatrixRowBytes));
 }
 
+int64_t AccessPattern::countExtraPointers(const Layout &layout) const {
+  if (!rowDim || !layout.isTiled())
+    return 0;
+  return layout.getNumSlots() / layout.getSpread(Owner::Slot, *rowDim) - 1;
+}
+
 Cost AccessPattern::getCost(const Layout &layout) const {
   std::array addresses = getAddresses(layout);
   int64_t moved =
@@ -197,7 +205,8 @@ Cost AccessPattern::getCost(const Layout &layout) const {
     fetches =
         layout.getNumSlots() / std::gcd(kMaxAccessBytes / elementBytes,
                                         layout.getRunLength(order.front()));
-  return instructions * kInstructionCost + fetches * lines * kWavefrontCost +
+  return (instructions + countExtraPointers(layout)) * kInstructionCost +
+         fetches * lines * kWavefrontCost +
          fetches * sectors * kSectorCost / copies;
 }
 

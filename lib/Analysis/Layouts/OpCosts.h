@@ -50,11 +50,17 @@ private:
   /// Completes `order` and `strides` with dimensions that are far apart.
   void addDistantDims();
 
+  /// How many pointers a thread needs beyond the first: one for each row.
+  int64_t countExtraPointers(const Layout &layout) const;
+
   ArrayRef<int64_t> shape;
   int64_t elementBytes;
   /// All dimensions, the fastest first.
   SmallVector<int64_t> order;
   SmallVector<int64_t> strides;
+  /// The dimension along the rows of a gather or a scatter without runs, if
+  /// their distance may be dynamic.
+  std::optional<int64_t> rowDim;
   /// The elements along the fastest dimension that one access can move.
   int64_t width = 1;
   bool isShared = false;

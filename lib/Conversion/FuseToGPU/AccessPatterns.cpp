@@ -49,6 +49,22 @@ static Value takeGate(ThreadBuilder &builder, Slots &masks) {
   return gate;
 }
 
+/// Whether the sums and products that make `offsets` all promise not to wrap.
+static bool neverWraps(Value offsets) {
+  SetVector<Value> values;
+  values.insert(offsets);
+  for (size_t i = 0; i < values.size(); ++i) {
+    Operation *op = values[i].getDefiningOp();
+    if (auto flagged =
+            dyn_cast_if_present<arith::ArithIntegerOverflowFlagsInterface>(op);
+        flagged && !flagged.hasNoSignedWrap())
+      return false;
+    if (op && isPure(op) && op->getNumRegions() == 0)
+      values.insert_range(op->getOperands());
+  }
+  return true;
+}
+
 template <typename Op, typename Adaptor>
 static FailureOr<AccessPlan>
 planAddressed(ThreadBuilder &builder, const TileConverter &tiles, Op op,
@@ -87,6 +103,8 @@ planAddressed(ThreadBuilder &builder, const TileConverter &tiles, Op op,
     }
     run.whole = builder.andThen(run.gate, run.whole);
   }
+  plan.isExact =
+      !hasEdges && !buffer.isSwizzled() && neverWraps(op.getOffsets());
   if (hasEdges)
     plan.buildMask = [masks = *masks](ThreadBuilder &, int64_t slot) {
       return masks[slot];

@@ -8,6 +8,7 @@
 #include "AccessPlan.h"
 
 #include "fuse-mlir/Dialect/KernelOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 #include <numeric>
 
@@ -39,6 +40,50 @@ SmallVector<Run> fuse::findRuns(const Layout &layout, Type element,
   return runs;
 }
 
+/// Dynamic strides, each with a constant number of steps.
+using Steps = SmallVector<std::pair<Value, int64_t>, 2>;
+
+/// Adds `to - from` to `steps`, if they are alike but for constants in factors.
+static bool findSteps(Value from, Value to, Steps &steps) {
+  if (from == to)
+    return true;
+  if (auto a = from.getDefiningOp<arith::AddIOp>(),
+      b = to.getDefiningOp<arith::AddIOp>();
+      a && b)
+    return findSteps(a.getLhs(), b.getLhs(), steps) &&
+           findSteps(a.getRhs(), b.getRhs(), steps);
+  auto a = from.getDefiningOp<arith::MulIOp>();
+  auto b = to.getDefiningOp<arith::MulIOp>();
+  for (unsigned i = 0; a && b && i < 2; ++i) {
+    Index start = Index::split(a->getOperand(1 - i));
+    Index end = Index::split(b->getOperand(1 - i));
+    if (a->getOperand(i) == b->getOperand(i) && start.base == end.base) {
+      steps.emplace_back(a->getOperand(i), end.constant - start.constant);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The pointer to `distance`, by multiply-adds from the `pointer` to `known`,
+/// or null if they are not whole strides apart.
+static Value stepPointer(ThreadBuilder &builder, const Buffer &buffer,
+                         Value pointer, Value known, Value distance) {
+  Steps steps;
+  if (!distance.getType().isInteger(32) || !findSteps(known, distance, steps))
+    return {};
+  Type i64 = builder.getI64Type();
+  for (auto [stride, count] : steps) {
+    Value bytes = builder.binary<arith::MulIOp>(
+        builder.resize(stride, i64),
+        builder.constant(i64,
+                         count * getStorageBytes(buffer.getElementType())));
+    pointer = LLVM::GEPOp::create(builder, pointer.getType(),
+                                  builder.getI8Type(), pointer, bytes);
+  }
+  return pointer;
+}
+
 /// Runs whose distances have the same base share a pointer. The constant that
 /// is split off is never negative, so the rest of a distance that fits its type
 /// fits too, and may be widened on its own whatever flags computed it.
@@ -55,15 +100,22 @@ SmallVector<Address> fuse::getAddresses(ThreadBuilder &builder,
     lowest = std::min(lowest, getConstant(run));
 
   DenseMap<Value, Value> pointers;
+  // The first distance under each predicate. Under another, it may be poison.
+  DenseMap<Value, Value> anchors;
   return llvm::map_to_vector(plan.runs, [&](const Run &run) {
     int64_t immediate = (uint64_t(getConstant(run)) - uint64_t(lowest)) %
                         (immediateLimit / bytes);
     Value distance = builder.materialize(
         builder.subtract(run.distance, {Value(), immediate}),
         plan.distanceType);
-    Value &pointer = pointers[distance];
+    Value anchor = anchors.try_emplace(run.whole, distance).first->second;
+    Value pointer = pointers.lookup(distance);
+    if (!pointer && plan.isExact && anchor != distance)
+      pointer =
+          stepPointer(builder, buffer, pointers.at(anchor), anchor, distance);
     if (!pointer)
       pointer = buffer.getAddress(builder, distance);
+    pointers[distance] = pointer;
     return Address{pointer, immediate * bytes};
   });
 }

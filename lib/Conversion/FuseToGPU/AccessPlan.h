@@ -25,6 +25,8 @@ struct AccessPlan {
   SmallVector<Run> runs;
   /// The type of the distances.
   Type distanceType;
+  /// Whether they are exact wherever a run is on, not only modulo their type.
+  bool isExact = false;
   /// Builds the predicate of one slot, apart from its run's gate. Only for runs
   /// that may be partly on.
   std::function<Value(ThreadBuilder &, int64_t slot)> buildMask = nullptr;

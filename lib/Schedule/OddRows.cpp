@@ -1,0 +1,190 @@
+//===- OddRows.cpp - Walks for rows that start anywhere -------------------===//
+
+#include "OddRows.h"
+
+#include "fuse-mlir/Analysis/TraceCost.h"
+
+using namespace mlir;
+using namespace mlir::fuse;
+
+/// Of the accesses along an inner axis that `suit`, the last of those that move
+/// the most bytes. Stores come after loads, and gain more from being wide.
+static const TraceNode *
+findLargestAccess(const Trace &trace,
+                  function_ref<bool(const TraceNode &)> suit) {
+  const TraceNode *largest = nullptr;
+  double most = 0;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    const auto *access = node->as<traced::Access>();
+    if (!access || !trace.getTiledAxis(*node))
+      continue;
+    double bytes = countPoints(trace, *node) * getStorageBytes(access->element);
+    if (bytes >= most && suit(*node)) {
+      largest = node;
+      most = bytes;
+    }
+  }
+  return largest;
+}
+
+/// From the buffer's aligned base.
+static IndexExpr getAddress(const Trace &trace, const TraceNode &node) {
+  const auto &access = *node.as<traced::Access>();
+  return access.address + trace.getModel().getBuffers()[access.buffer].offset;
+}
+
+/// Whether `expr` is made of sizes and `variables` alone.
+static bool variesOnlyWith(const Trace &trace, IndexExpr expr,
+                           ArrayRef<IndexExpr> variables) {
+  return !expr.anySymbol([&](const IndexAtom *symbol) {
+    return !trace.getModel().getSource(symbol) &&
+           !llvm::is_contained(variables, expr.getAlgebra().atom(symbol));
+  });
+}
+
+IndexExpr fuse::findRowStart(KernelModel &model, const Walk &walk) {
+  Trace trace(model, walk);
+  auto getStart = [&](const TraceNode &node) {
+    return getAddress(trace, node) - trace.getTiledAxis(node)->vector;
+  };
+  const TraceNode *largest =
+      findLargestAccess(trace, [&](const TraceNode &node) {
+        return !getStart(node).is(0) &&
+               variesOnlyWith(trace, getStart(node),
+                              trace.getOuterAxis().vector);
+      });
+  return largest ? getStart(*largest) : IndexExpr();
+}
+
+/// The shortest period after which `address` jumps along `axis`, or null.
+static IndexExpr findPeriod(IndexExpr address, const TraceAxis &axis) {
+  for (const IndexTerm &term : address.getTerms())
+    for (const IndexAtom *atom : term.atoms)
+      if (atom->source == axis.vector && atom->divisor.is(1))
+        return atom->modulus;
+  return {};
+}
+
+std::optional<Walk> fuse::findPieces(KernelModel &model, const Walk &base) {
+  Trace trace(model, base);
+  const TraceNode *largest =
+      findLargestAccess(trace, [](const TraceNode &) { return true; });
+  if (!largest)
+    return std::nullopt;
+  const TraceAxis &axis = *trace.getTiledAxis(*largest);
+  IndexExpr address = getAddress(trace, *largest);
+  IndexExpr length = findPeriod(address, axis);
+  if (!length || !axis.extent.divideExactly(length))
+    return std::nullopt;
+
+  IndexAlgebra &algebra = model.getAlgebra();
+  IndexExpr piece = algebra.size();
+  IndexExpr column = algebra.coordinate(IndexAlgebra::ProbeTag, length);
+  Walk walk = base;
+  walk.pieces = {length, piece};
+  walk.separatesEdges = true;
+  walk.rowStart = address.substitute([&](const IndexAtom *symbol) {
+    return symbol == axis.vector.getAtom() ? piece * length + column
+                                           : IndexExpr();
+  }) - column;
+  if (!variesOnlyWith(trace, walk.rowStart,
+                      {trace.getOuterAxis().vector, piece}))
+    return std::nullopt;
+  return walk;
+}
+
+SmallVector<Strips, 1> fuse::findStrips(KernelModel &model, const Walk &base,
+                                        int64_t width) {
+  Trace trace(model, base);
+  // Neighbours read each other's columns, and finish too few for a second pass.
+  if (width == 1 || !model.getMemory().updates.empty() || !isSplittable(trace))
+    return {};
+  const TraceNode *largest =
+      findLargestAccess(trace, [&](const TraceNode &node) {
+        return !trace.hasData(node.as<traced::Access>()->address) &&
+               measureStride(trace, node, trace.getOuterAxis()) == 1;
+      });
+  if (!largest)
+    return {};
+  const TraceAxis &rows = *trace.getTiledAxis(*largest);
+  const auto &access = *largest->as<traced::Access>();
+  IndexAlgebra &algebra = model.getAlgebra();
+  IndexExpr zero = algebra.constant(0), one = algebra.constant(1);
+  auto getAddress = [&](IndexExpr column, IndexExpr row) {
+    return model.getBuffers()[access.buffer].offset +
+           access.address.substitute([&](const IndexAtom *symbol) {
+             if (symbol == trace.getOuterAxis().vector.getAtom())
+               return column;
+             if (symbol == rows.vector.getAtom())
+               return row;
+             return model.getSource(symbol) ? IndexExpr() : zero;
+           });
+  };
+  IndexExpr start = getAddress(zero, zero);
+  IndexExpr rowStride = getAddress(zero, one) - start;
+
+  // A row is any number of the fastest outer dimensions that are contiguous.
+  const Root &root = base.roots.front();
+  IndexList sizes = llvm::map_to_vector<4>(root.outer, [&](unsigned dim) {
+    return model.getExtents(root.block)[dim];
+  });
+  SmallVector<Strips, 1> found;
+  for (size_t slow : llvm::seq(sizes.size())) {
+    IndexExpr batchExtent = algebra.product(ArrayRef(sizes).take_front(slow));
+    IndexExpr length = algebra.product(ArrayRef(sizes).drop_front(slow));
+    IndexExpr column = algebra.coordinate(IndexAlgebra::ProbeTag, length);
+    IndexExpr batchStride =
+        batchExtent.is(1) ? zero : getAddress(length, zero) - start;
+    bool isAligned = start.isMultipleOf(width) &&
+                     batchStride.isMultipleOf(width) &&
+                     rowStride.isMultipleOf(width);
+    if (!isAligned && getAddress(column, zero) == start + column)
+      found.push_back({batchExtent, length, start, batchStride, rowStride});
+  }
+  return found;
+}
+
+/// Whether each step along `axis` moves the access by the same constant.
+static bool hasFixedStride(const TraceNode &node, const TraceAxis &axis) {
+  IndexExpr address = node.as<traced::Access>()->address;
+  IndexExpr next = address.substitute([&](const IndexAtom *symbol) {
+    return symbol == axis.vector.getAtom() ? axis.vector + 1 : IndexExpr();
+  });
+  return (next - address).getConstant().has_value();
+}
+
+std::optional<Walk> fuse::findSerialLines(KernelModel &model, const Walk &flat,
+                                          const Chip &chip) {
+  std::optional<int64_t> width = findNarrowWidth(Trace(model, flat));
+  if (!width)
+    return std::nullopt;
+  for (Walk &walk : getShorterSerialWalks(model, flat)) {
+    walk.outerWidth = 1;
+    walk.innerWidth = *width;
+    Trace trace(model, walk);
+    const TraceAxis &columns = trace.getInnerAxis();
+    bool sharesAddresses =
+        llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
+          return !node->as<traced::Access>() || hasFixedStride(*node, columns);
+        });
+    if (!sharesAddresses || !trace.followsStatedAxes() ||
+        getTiledAxes(trace).size() != 1 ||
+        columns.wholeVectors != columns.vectors)
+      continue;
+
+    // Fewer threads take longer, unless they fill the chip or have little to
+    // do.
+    constexpr double fewInstructions = 4096, mostPadding = 1.25;
+    double vectors = model.estimate(columns.vectors);
+    auto line = double(tileSerialLines(trace)[columns].vectors);
+    double lines = std::ceil(vectors / line);
+    double warps = model.estimate(walk.outerExtent) * lines;
+    bool isBusy =
+        warps >= 8 * chip.multiprocessors ||
+        countInstructions(trace) <= fewInstructions * warps * Chip::warpSize;
+    if (line > Chip::warpSize && lines * line <= vectors * mostPadding &&
+        (isBusy || !columns.extent.getConstant()))
+      return walk;
+  }
+  return std::nullopt;
+}

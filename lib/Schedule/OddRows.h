@@ -1,0 +1,28 @@
+//===- OddRows.h - Walks for rows that start anywhere -----------*- C++ -*-===//
+
+#ifndef FUSE_LIB_SCHEDULE_ODDROWS_H
+#define FUSE_LIB_SCHEDULE_ODDROWS_H
+
+#include "TilePlan.h"
+
+namespace mlir::fuse {
+
+/// Where the rows of the largest access along the inner axis start, or null.
+IndexExpr findRowStart(KernelModel &model, const Walk &walk);
+
+/// `base` in pieces, if its largest access is contiguous within those only.
+std::optional<Walk> findPieces(KernelModel &model, const Walk &base);
+
+/// The ways to reduce the columns of `base` in strips. There are none if its
+/// rows are aligned to `width` as they are.
+SmallVector<Strips, 1> findStrips(KernelModel &model, const Walk &base,
+                                  int64_t width);
+
+/// The flat walk of a Serial schedule, taken row by row, if its loads are so
+/// narrow that an address for each would be most of the work.
+std::optional<Walk> findSerialLines(KernelModel &model, const Walk &flat,
+                                    const Chip &chip);
+
+} // namespace mlir::fuse
+
+#endif // FUSE_LIB_SCHEDULE_ODDROWS_H
