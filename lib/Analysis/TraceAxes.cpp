@@ -66,6 +66,14 @@ IndexExpr Trace::getRowStart(IndexExpr piece) const {
   }));
 }
 
+/// A few idle vectors cost less than a division for each of the others.
+static IndexExpr padToPowerOfTwo(IndexExpr count) {
+  constexpr int64_t busyForOneIdle = 32;
+  int64_t known = count.getConstant().value_or(0);
+  int64_t idle = known > 0 ? int64_t(llvm::PowerOf2Ceil(known)) - known : 0;
+  return idle * busyForOneIdle <= known ? count + idle : count;
+}
+
 const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
                                          IndexExpr extent) {
   IndexAlgebra &algebra = model.getAlgebra();
@@ -94,13 +102,16 @@ const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
   // What any piece has, wherever it starts: -1 if it may end before it gets to
   // an aligned address.
   IndexExpr whole = (length + 1).floorDiv(width) - 1;
+  IndexExpr padded = pieces.is(1) ? whole : padToPowerOfTwo(whole);
   TraceAxis &body =
-      addAxis(role, depth, extent, walk.innerWidth, pieces * whole);
-  IndexExpr vector = divide(body, whole);
+      addAxis(role, depth, extent, walk.innerWidth, pieces * padded);
+  IndexExpr vector = divide(body, padded);
   body.position =
       body.piece * length + countHead(body) + vector * width + body.lane;
-  body.wholeVectors = body.vectors;
-  setInBounds(body, isLess(body.vector, body.vectors));
+  if (padded == whole)
+    body.wholeVectors = body.vectors;
+  setInBounds(body, both(isLess(body.vector, body.vectors),
+                         padded == whole ? nullptr : isLess(vector, whole)));
 
   // Fewer than two vectors are left. They go one element to a thread.
   IndexExpr room = width * 2;

@@ -44,6 +44,25 @@ static Spread spreadThreads(const Trace &trace, const Chip &chip,
   return {vectors, maxWarps * Chip::warpSize / vectors};
 }
 
+static AxisTile tileLoop(const Trace &trace, const TraceAxis &axis,
+                         int64_t sharers, bool isNarrow) {
+  int64_t width = trace.getOuterAxis().width;
+  int64_t step = getVectorsPerStep(trace, width);
+  if (!isNarrow)
+    return {sharers * step, /*isLooped=*/true};
+  // Narrow loads need to be more. A dynamic column may be short, and a static
+  // one is cut into even steps.
+  int64_t most = getCheapElementBudget(trace) / width;
+  if (std::optional<int64_t> rows = axis.vectors.getConstant()) {
+    int64_t steps = llvm::divideCeilSigned(*rows, sharers * most);
+    step = llvm::divideCeilSigned(*rows, sharers * steps);
+  } else {
+    step = std::max(step, most / 8);
+  }
+  return {sharers * step, /*isLooped=*/true, /*isPeeled=*/true,
+          /*totals=*/sharers};
+}
+
 TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
   const TraceAxis &outer = trace.getOuterAxis();
   bool isNarrow = !trace.getWalk().strips &&
@@ -57,13 +76,9 @@ TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
   int64_t longest = 1;
   for (const TraceAxis *axis : getTiledAxes(trace)) {
     std::optional<int64_t> rows = axis->vectors.getConstant();
-    int64_t step = getVectorsPerStep(trace, outer.width);
-    // Narrow loads need to be more, but a dynamic column may be short.
-    if (isNarrow)
-      step = std::max(step, rows ? budget : budget / 4);
     AxisTile &tile = tiling.tiles[axis];
     if (!rows || *rows > spread.rows * budget)
-      tile = {spread.rows * step, /*isLooped=*/true, /*isPeeled=*/isNarrow};
+      tile = tileLoop(trace, *axis, spread.rows, isNarrow);
     else if (*rows < spread.rows)
       tile.vectors = clipTile(*axis, spread.rows);
     else

@@ -174,13 +174,13 @@ std::optional<Walk> fuse::findSerialLines(KernelModel &model, const Walk &flat,
 
     // Fewer threads take longer, unless they fill the chip or have little to
     // do.
-    constexpr double fewInstructions = 4096, mostPadding = 1.25;
+    constexpr double fewInstructions = 8192, mostPadding = 1.25;
     double vectors = model.estimate(columns.vectors);
     auto line = double(tileSerialLines(trace)[columns].vectors);
     double lines = std::ceil(vectors / line);
     double warps = model.estimate(walk.outerExtent) * lines;
     bool isBusy =
-        warps >= 8 * chip.multiprocessors ||
+        warps >= 4 * chip.multiprocessors ||
         countInstructions(trace) <= fewInstructions * warps * Chip::warpSize;
     if (line > Chip::warpSize && lines * line <= vectors * mostPadding &&
         (isBusy || !columns.extent.getConstant()))

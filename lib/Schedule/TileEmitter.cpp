@@ -7,7 +7,6 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Dialect/SCF/Utils/Utils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
@@ -62,15 +61,6 @@ void TileEmitter::emitEffects() {
   emitRemainingEffects();
 }
 
-/// In a loop, each masked load has to fill its registers first.
-static void unrollShortLoops(Region &region) {
-  constexpr uint64_t mostSteps = 8;
-  for (auto loop : llvm::to_vector(region.getOps<scf::ForOp>()))
-    if (std::optional<APInt> steps = loop.getStaticTripCount();
-        steps && steps->ule(mostSteps))
-      (void)loopUnrollFull(loop);
-}
-
 void TileEmitter::emitPeeledEffects() {
   TileEmitter whole = *this;
   Value isWhole;
@@ -80,7 +70,7 @@ void TileEmitter::emitPeeledEffects() {
     Value count = evaluate(countWholeTiles(axis));
     moveTo(0, trace.getModel().getKernel().getLoc());
     Value fits = arith::CmpIOp::create(
-        builder, arith::CmpIPredicate::ult,
+        builder, arith::CmpIPredicate::slt,
         axis.role == Role::Outer ? placement.outer : placement.inner, count);
     isWhole = isWhole ? arith::AndIOp::create(builder, isWhole, fits) : fits;
     whole.wholeAxes.push_back(&axis);
@@ -93,7 +83,6 @@ void TileEmitter::emitPeeledEffects() {
   scopes.front().cursor = branch.elseYield();
   isRemainder = true;
   emitEffects();
-  unrollShortLoops(branch.getElseRegion());
 }
 
 Value TileEmitter::evaluate(TraceNode *node) {

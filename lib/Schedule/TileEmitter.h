@@ -121,7 +121,8 @@ private:
                               LoopBody body);
   /// Emits a reduction along a looped axis, with those that can share its loop.
   void emitLoopedReductions(TraceNode &first);
-  SmallVector<Value> startReduction(TraceNode &node);
+  SmallVector<Value>
+  startReduction(TraceNode &node, std::optional<int64_t> totals = std::nullopt);
   SmallVector<Value> stepReduction(TraceNode &node, ValueRange state);
   Values finishReduction(TraceNode &node, ValueRange state);
   /// A tile whose total is that of the reduction's edges.

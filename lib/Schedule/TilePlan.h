@@ -35,6 +35,8 @@ struct AxisTile {
   /// Whether tiles that lie wholly within the axis get code of their own, which
   /// has no masks for it.
   bool isPeeled = false;
+  /// How many totals a looped reduction keeps, if fewer than one to a vector.
+  std::optional<int64_t> totals = std::nullopt;
 };
 
 struct TilePlan {

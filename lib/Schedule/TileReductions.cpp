@@ -117,9 +117,12 @@ void TileEmitter::emitLoopedReductions(TraceNode &first) {
       stepped.push_back(member->operands.back());
     emit(operands.starts);
     moveTo(scope, member->loc);
-    SmallVector<Value> state = startReduction(*member);
-    if (TraceNode *sum = findSumOfExponentials(trace, member);
-        sum && axis.role == Role::Tile) {
+    TraceNode *sum = axis.role == Role::Tile
+                         ? findSumOfExponentials(trace, member)
+                         : nullptr;
+    SmallVector<Value> state =
+        startReduction(*member, sum ? std::nullopt : tiling[axis].totals);
+    if (sum) {
       sums[member] = sum;
       state.append(startReduction(*sum));
     }
@@ -191,7 +194,8 @@ static std::optional<vector::CombiningKind> getTileKind(const TraceNode &node) {
                                                     : std::nullopt;
 }
 
-SmallVector<Value> TileEmitter::startReduction(TraceNode &node) {
+SmallVector<Value> TileEmitter::startReduction(TraceNode &node,
+                                               std::optional<int64_t> totals) {
   const TraceAxis &axis = *node.getReducedAxis();
   TileShape shape = getShape(node);
   std::optional<vector::CombiningKind> kind = getTileKind(node);
@@ -204,7 +208,7 @@ SmallVector<Value> TileEmitter::startReduction(TraceNode &node) {
   // Each thread keeps totals of its own until the loop ends.
   if (axis.hasClasses)
     shape = extend(shape, trace.getOuterAxis());
-  shape[getDim(axis, false)] = tiling[axis].vectors;
+  shape[getDim(axis, false)] = totals.value_or(tiling[axis].vectors);
   return {builder.broadcast(
       builder.constant(getIdentity(*kind, node.getType())), shape)};
 }
@@ -233,6 +237,9 @@ SmallVector<Value> TileEmitter::stepReduction(TraceNode &node,
     if (axis.width > 1)
       total = builder.reduce(*reduce->kind, total, getDim(axis, true));
     total = builder.select(mask, total, identity);
+    if (unsigned dim = getDim(axis, false); !state.empty())
+      total = builder.fold(*reduce->kind, total, dim,
+                           builder.getShape(state.front())[dim]);
   }
   return {state.empty() ? total
                         : builder.combine(*reduce->kind, total, state.front())};

@@ -209,10 +209,13 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   if (hasFallback)
     for (const TraceAxis &axis : trace.getAxes())
       if (tiling.tiles.contains(&axis) && !axis.extent.getConstant() &&
-          (axis.depth > 0 || choice.schedule == Schedule::Squares ||
-           choice.walk.outerStride > 1))
+          (axis.depth > 0 || choice.schedule == Schedule::Squares))
         whole.conditions.push_back({axis.extent, Kind::AtLeast,
                                     tiling[axis].vectors * axis.width / 4});
+  if (const Walk &walk = choice.walk;
+      hasFallback && walk.outerStride > 1 && !walk.outerExtent.getConstant())
+    whole.conditions.push_back({walk.outerExtent, Kind::AtLeast,
+                                walk.outerStride * walk.outerWidth / 2});
   add(std::move(whole));
 }
 

@@ -32,7 +32,7 @@ private:
   /// Chooses wide Flat if all accesses are at the same aligned positions.
   bool runsThroughRows();
   double price(Schedule schedule, const Walk &walk);
-  Condition hasRowsToShare(int64_t width) const;
+  Condition hasRowsToShare(IndexExpr count, int64_t width) const;
   SmallVector<Condition> getWhenShared(int64_t width) const;
 
   KernelModel &model;
@@ -279,9 +279,9 @@ static int64_t getPlentyOfColumns(const Chip &chip, int64_t width) {
 
 /// Threads that share columns have to meet, which pays only if there are enough
 /// rows for the number of columns.
-Condition Chooser::hasRowsToShare(int64_t width) const {
+Condition Chooser::hasRowsToShare(IndexExpr count, int64_t width) const {
   constexpr int64_t rowsForPlenty = 128;
-  return {rows * (getPlentyOfColumns(chip, width) / rowsForPlenty) -
+  return {count * (getPlentyOfColumns(chip, width) / rowsForPlenty) -
               base.outerExtent,
           Condition::Kind::AtLeast, 0};
 }
@@ -291,7 +291,7 @@ SmallVector<Condition> Chooser::getWhenShared(int64_t width) const {
   return {{rows, Condition::Kind::AtLeast, fewRows + 1},
           {base.outerExtent, Condition::Kind::AtMost,
            getPlentyOfColumns(chip, width) - 1},
-          hasRowsToShare(width)};
+          hasRowsToShare(rows, width)};
 }
 
 void Chooser::considerReductions() {
@@ -329,8 +329,10 @@ std::optional<WalkChoice> Chooser::improveByStrips(const WalkChoice &plain) {
   }
   if (!best->walk.strips)
     return std::nullopt;
+  // Merging the classes costs about as much as this many rows.
+  constexpr int64_t rowsForMerge = 48;
   if (!hasInnerDims(base))
-    best->whenShared = {hasRowsToShare(/*width=*/1)};
+    best->whenShared = {hasRowsToShare(rows - rowsForMerge, width)};
   return best;
 }
 
@@ -403,6 +405,8 @@ std::optional<WalkChoice> fuse::chooseForLongRows(KernelModel &model,
   if (base.sweep != Sweep::Tile)
     return std::nullopt;
   Chooser chooser(model, base, chip, /*mayAssume=*/false);
-  return plain.schedule == Schedule::Rows ? chooser.improveByPieces(plain)
-                                          : chooser.improveByStrips(plain);
+  std::optional<WalkChoice> pieces = chooser.improveByPieces(plain);
+  return pieces || plain.schedule == Schedule::Rows
+             ? pieces
+             : chooser.improveByStrips(plain);
 }

@@ -1,4 +1,5 @@
 add_fuse_library(FuseTarget
+  CertainLoads.cpp
   Chip.cpp
   CodeGen.cpp
   EmitBinaries.cpp

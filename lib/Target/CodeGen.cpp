@@ -2,6 +2,7 @@
 
 #include "fuse-mlir/Target/CodeGen.h"
 
+#include "CertainLoads.h"
 #include "Unpacking.h"
 #include "fuse-mlir/Target/Toolkit.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -209,6 +210,7 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
         builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
     FunctionPassManager late;
     late.addPass(mlir::fuse::UnpackInPairsPass());
+    late.addPass(mlir::fuse::UnmaskCertainLoadsPass());
     late.addPass(EarlyCSEPass());
     late.addPass(ADCEPass());
     passes.addPass(createModuleToFunctionPassAdaptor(std::move(late)));

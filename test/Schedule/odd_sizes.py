@@ -4,64 +4,128 @@ This is `tools/dev bench odd-sizes`. It fails if a ratio is over 1.5.
 """
 
 import argparse
+import itertools
 import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from support import DTYPES, Program, compile_program
+from support.arrays import Array
 
 TARGET = 1.5
-
-# Each makes %y from %x and %other, whose type is !other.
-SUM = "%y = linalg.reduce {{ arith.addf }} ins(%x : !x) outs(%other : !y) dimensions = [{}]"
-SOFTMAX = "%y = linalg.softmax dimension({}) ins(%x : !x) outs(%other : !y) -> !y"
-TRANSPOSE = "%y = linalg.transpose ins(%x : !x) outs(%other : !y) permutation = [1, 0]"
-ADD_BIAS = """
-    %biases = linalg.broadcast ins(%other : !other) outs(%x : !x) dimensions = [0]
-    %y = arith.addf %x, %biases : !y"""
-ADD_TRANSPOSE = """
-    %turned = linalg.transpose ins(%other : !other) outs(%x : !x) permutation = [1, 0]
-    %y = arith.addf %x, %turned : !y"""
-CENTRE = """
-    %sums = linalg.reduce { arith.addf } ins(%x : !x) outs(%other : !other) dimensions = [0]
-    %all = linalg.broadcast ins(%sums : !other) outs(%x : !x) dimensions = [0]
-    %y = arith.subf %x, %all : !y"""
+Dims = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Kernel:
-    name: str
-    body: str
-    rows: tuple[int, ...]
-    """The sizes of %x before its columns."""
-    other: tuple[int, ...]
+class Op:
+    """Makes %y from %x and %other. Their types are !y, !x and !other."""
+
+    text: str
+    reference: Callable[[Array, Array], Array]
+    rank: int
+    other: Dims
     """The dimensions of %x that %other has."""
-    result: tuple[int, ...] | None = None
-    """Those that %y has, if they differ."""
+    result: Dims
+    """Those that %y has."""
+
+    def write(self, shape: Sequence[int | str], element: str) -> str:
+        def write_type(dims: Iterable[int]) -> str:
+            return f"tensor<{''.join(f'{shape[dim]}x' for dim in dims)}{element}>"
+
+        return f"""
+        !x = {write_type(range(self.rank))}
+        !other = {write_type(self.other)}
+        !y = {write_type(self.result)}
+        func.func @main(%x: !x, %other: !other) -> !y {{
+          {self.text}
+          return %y : !y
+        }}"""
 
 
-KERNELS = [
-    Kernel("bias", ADD_BIAS, (1024,), (1,), (0, 1)),
-    Kernel("row softmax", SOFTMAX.format(1), (1024,), (0, 1)),
-    Kernel("row sum", SUM.format(1), (1024,), (0,)),
-    Kernel("column sum", SUM.format(0), (1024,), (1,)),
-    Kernel("column sum", SUM.format(0), (32,), (1,)),
-    Kernel("column sum", SUM.format(0), (8,), (1,)),
-    Kernel("column softmax", SOFTMAX.format(0), (1024,), (0, 1)),
-    Kernel("column centring", CENTRE, (1024,), (1,), (0, 1)),
-    Kernel("column centring", CENTRE, (64,), (1,), (0, 1)),
-    Kernel("middle sum", SUM.format(1), (2, 512), (0, 2)),
-    Kernel("middle sum", SUM.format(1), (64, 64), (0, 2)),
-    Kernel("middle sum", SUM.format(1), (64, 4), (0, 2)),
-    Kernel("sum of two axes", SUM.format("0, 2"), (16, 64), (1,)),
-    Kernel("full sum", SUM.format("0, 1"), (1024,), ()),
-    Kernel("transpose", TRANSPOSE, (1024,), (1, 0)),
-    Kernel("transpose and add", ADD_TRANSPOSE, (1024,), (1, 0), (0, 1)),
+def _leave_out(rank: int, axes: Dims) -> Dims:
+    return tuple(dim for dim in range(rank) if dim not in axes)
+
+
+def _write_sum(name: str, axes: Dims) -> str:
+    operands = "ins(%x : !x) outs(%other : !other)"
+    return f"{name} = linalg.reduce {{ arith.addf }} {operands} dimensions = {list(axes)}\n"
+
+
+def _write_subtraction(name: str, axes: Dims) -> str:
+    return f"""
+    %all = linalg.broadcast ins({name} : !other) outs(%x : !x) dimensions = {list(axes)}
+    %y = arith.subf %x, %all : !y"""
+
+
+def make_sum(rank: int, *axes: int) -> Op:
+    kept = _leave_out(rank, axes)
+    return Op(_write_sum("%y", axes), lambda x, other: other + x.sum(axes), rank, kept, kept)
+
+
+def make_bias(rank: int, *axes: int) -> Op:
+    return Op(
+        _write_subtraction("%other", axes),
+        lambda x, other: x - np.expand_dims(other, axes),
+        rank,
+        _leave_out(rank, axes),
+        tuple(range(rank)),
+    )
+
+
+def make_centring(rank: int, *axes: int) -> Op:
+    return Op(
+        _write_sum("%sums", axes) + _write_subtraction("%sums", axes),
+        lambda x, other: x - np.expand_dims(other + x.sum(axes), axes),
+        rank,
+        _leave_out(rank, axes),
+        tuple(range(rank)),
+    )
+
+
+def make_softmax(axis: int) -> Op:
+    text = f"%y = linalg.softmax dimension({axis}) ins(%x : !x) outs(%other : !y) -> !y"
+    return Op(text, lambda x, _: np.exp(x) / np.exp(x).sum(axis, keepdims=True), 2, (0, 1), (0, 1))
+
+
+def make_transpose(*order: int) -> Op:
+    text = f"%y = linalg.transpose ins(%x : !x) outs(%other : !y) permutation = {list(order)}"
+    return Op(text, lambda x, _: x.transpose(order), len(order), order, order)
+
+
+ADD = Op("%y = arith.addf %x, %other : !y", np.add, 2, (0, 1), (0, 1))
+ADD_TRANSPOSE = Op(
+    """%turned = linalg.transpose ins(%other : !other) outs(%x : !x) permutation = [1, 0]
+    %y = arith.addf %x, %turned : !y""",
+    lambda x, other: x + other.T,
+    2,
+    (1, 0),
+    (0, 1),
+)
+KERNELS: list[tuple[str, Op, Dims]] = [
+    ("addition", ADD, (1024,)),
+    ("bias of columns", make_bias(2, 0), (1024,)),
+    ("bias of rows", make_bias(2, 1), (1024,)),
+    ("transpose", make_transpose(1, 0), (1024,)),
+    ("addition of a transpose", ADD_TRANSPOSE, (1024,)),
+    ("row sum", make_sum(2, 1), (1024,)),
+    ("row centring", make_centring(2, 1), (1024,)),
+    ("row softmax", make_softmax(1), (1024,)),
+    ("column sum", make_sum(2, 0), (1024,)),
+    ("column sum", make_sum(2, 0), (8,)),
+    ("column centring", make_centring(2, 0), (1024,)),
+    ("column softmax", make_softmax(0), (1024,)),
+    ("middle sum", make_sum(3, 1), (2, 512)),
+    ("middle sum", make_sum(3, 1), (64, 64)),
+    ("middle sum", make_sum(3, 1), (64, 4)),
+    ("sum of the outer axes", make_sum(3, 0, 2), (15, 63)),
+    ("centring of the outer axes", make_centring(3, 0, 2), (16, 64)),
+    ("full sum", make_sum(2, 0, 1), (1024,)),
 ]
+"""With the sizes before the columns."""
 
 
 def compare_odd_with_round(count: Callable[[int], int]) -> float:
@@ -70,29 +134,15 @@ def compare_odd_with_round(count: Callable[[int], int]) -> float:
     return max(count(odd) / odd / (count(even) / even) for odd, even in pairs)
 
 
-def write_program(kernel: Kernel, shape: tuple[int | str, ...], element: str) -> str:
-    def write_type(dims: Iterable[int]) -> str:
-        return f"tensor<{''.join(f'{shape[dim]}x' for dim in dims)}{element}>"
-
-    return f"""
-    !x = {write_type(range(len(shape)))}
-    !other = {write_type(kernel.other)}
-    !y = {write_type(kernel.result or kernel.other)}
-    func.func @main(%x: !x, %other: !other) -> !y {{
-      {kernel.body}
-      return %y : !y
-    }}"""
-
-
-def find_worst_ratio(kernel: Kernel, element: str, is_dynamic: bool, folder: Path) -> float:
+def find_worst_ratio(op: Op, rows: Dims, element: str, is_dynamic: bool, folder: Path) -> float:
     programs: dict[str, Program] = {}
 
     def measure(columns: int) -> int:
-        x = np.ones((*kernel.rows, columns), DTYPES[element])
-        source = write_program(kernel, ("?",) * x.ndim if is_dynamic else x.shape, element)
+        x = np.ones((*rows, columns), DTYPES[element])
+        source = op.write(("?",) * x.ndim if is_dynamic else x.shape, element)
         if source not in programs:
             programs[source] = compile_program(source, folder / str(columns))
-        other = np.zeros([x.shape[dim] for dim in kernel.other], x.dtype)
+        other = np.zeros([x.shape[dim] for dim in op.other], x.dtype)
         run = programs[source].run(x, other, env={"FUSE_SIM_CHECK": "0"})
         return run.total("warp_instructions")
 
@@ -101,17 +151,18 @@ def find_worst_ratio(kernel: Kernel, element: str, is_dynamic: bool, folder: Pat
 
 def main() -> int:
     argparse.ArgumentParser(prog="tools/dev bench odd-sizes", description=__doc__).parse_args()
-    print("| Kernel | Shape | f32 | f32, dynamic | f16 | f16, dynamic |")
-    print("|---|---|--:|--:|--:|--:|")
+    cases = list(itertools.product(("f32", "f16", "bf16"), (False, True)))
+    titles = [f"{element}, dynamic" if is_dynamic else element for element, is_dynamic in cases]
+    print(f"| Kernel | Shape | {' | '.join(titles)} |")
+    print("|---|---|" + "--:|" * len(cases))
     worst = 0.0
-    for kernel in KERNELS:
-        cells = [kernel.name, "x".join(map(str, (*kernel.rows, "N")))]
-        for element in ("f32", "f16"):
-            for is_dynamic in (False, True):
-                with tempfile.TemporaryDirectory(prefix="fuse-odd-") as folder:
-                    ratio = find_worst_ratio(kernel, element, is_dynamic, Path(folder))
-                cells.append(f"{ratio:.2f}")
-                worst = max(worst, ratio)
+    for name, op, rows in KERNELS:
+        cells = [name, "x".join(map(str, (*rows, "N")))]
+        for element, is_dynamic in cases:
+            with tempfile.TemporaryDirectory(prefix="fuse-odd-") as folder:
+                ratio = find_worst_ratio(op, rows, element, is_dynamic, Path(folder))
+            cells.append(f"{ratio:.2f}" if ratio <= TARGET else f"**{ratio:.2f}**")
+            worst = max(worst, ratio)
         print(f"| {' | '.join(cells)} |", flush=True)
     return 1 if worst > TARGET else 0
 

@@ -2,6 +2,7 @@
 
 #include "TileConverter.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -16,6 +17,18 @@ static bool computesPairs(Operation *op) {
   return llvm::any_of(types, isHalf) && llvm::all_of(types, [](Type type) {
            return isa<FloatType>(getElementTypeOrSelf(type));
          });
+}
+
+/// Whether pairs would be made for `op` alone: it takes what was loaded an
+/// element at a time, and extends that, or its result is stored likewise.
+static bool worksOnSingles(Operation *op, ArrayRef<Slots> operands) {
+  auto storesSingles = [](Operation *user) {
+    auto scatter = dyn_cast<ScatterOp>(user);
+    return scatter && !scatter.getRunDim();
+  };
+  return operands.front().front().getDefiningOp<LLVM::BitcastOp>() &&
+         (isa<arith::ExtFOp>(op) ||
+          llvm::all_of(op->getUsers(), storesSingles));
 }
 
 /// Whether `op` selects between 16-bit floats, alike in each pair of slots.
@@ -56,8 +69,9 @@ static bool carriesConstants(Operation *op, ArrayRef<Slots> operands) {
   };
   if (isa<arith::AddIOp, arith::SubIOp>(op))
     return llvm::any_of(operands, hasConstantPart);
-  if (isa<arith::MulIOp>(op) && llvm::all_of(operands[0], isConstant))
-    return hasConstantPart(operands[1]);
+  if (isa<arith::MulIOp>(op) && llvm::all_of(operands[0], isConstant) &&
+      hasConstantPart(operands[1]))
+    return true;
   return isa<arith::MulIOp, arith::ShLIOp>(op) &&
          llvm::all_of(operands[1], isConstant) && hasConstantPart(operands[0]);
 }
@@ -91,7 +105,8 @@ struct LowerElementwise final : OpTraitConversionPattern<OpTrait::Elementwise> {
       return failure();
     ThreadBuilder builder = tiles.getBuilder(op, rewriter);
     bool linear = carriesConstants(op, *operands);
-    bool inPairs = computesPairs(op) || selectsPairs(op, *operands);
+    bool inPairs = (computesPairs(op) && !worksOnSingles(op, *operands)) ||
+                   selectsPairs(op, *operands);
     rewriter.replaceOpWithMultiple(
         op, builder.mapSlots(*operands, inPairs, [&](ValueRange values) {
           return linear ? Slots{computeLinear(builder, op, values)}

@@ -1,6 +1,7 @@
 //===- MemoryInstructions.cpp - One load or store of one thread ----------===//
 //
-// LLVM has no predicated access, so those are inline PTX.
+// LLVM has no predicated access, so those are inline PTX. CertainLoads.cpp
+// reads the text of loads.
 //
 //===----------------------------------------------------------------------===//
 

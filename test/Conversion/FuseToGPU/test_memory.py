@@ -228,3 +228,35 @@ def test_offsets_keep_their_alignment_in_a_loop_that_carries_tiles(compile_mlir,
     program = compile_mlir(write_module(kernels))
     assert_same(run_compiled(program, kernels)[0]["y"], x.reshape(5, 512)[1:].sum(0, np.int32))
     assert set(re.findall(r"ld\.global(?:\.nc)?(\S*)", program.ptx)) == {".v4.b32"}
+
+
+def copy_rows(compile_mlir, x, flags, first, stride):
+    """Gathers 32 elements from each of 16 rows, which start at `(first + 4 * row) * stride`."""
+    rows, whole = tile((16, 1), "i32"), tile((16, 32), "i32")
+    body = f"""
+        %row = fuse.iota 0 : {rows}
+        %four = arith.constant dense<4> : {rows}
+        %spread = arith.muli %row, %four {flags} : {rows}
+        %firsts = fuse.splat %first : {rows}
+        %place = arith.addi %firsts, %spread {flags} : {rows}
+        %strides = fuse.splat %stride : {rows}
+        %start = arith.muli %strides, %place {flags} : {rows}
+        %starts = fuse.broadcast %start : {rows} to {whole}
+        %column = fuse.iota 1 : {whole}
+        %at = arith.addi %starts, %column {flags} : {whole}
+        %t = fuse.gather %x[%at] order [1] : $x, {whole} -> {whole}
+        fuse.store %t, %y[%c0, %c0] : {whole}, $y"""
+    scalars = {"first": np.int32(first), "stride": np.int32(stride)}
+    kernel = Kernel(body, {"x": x, "y": np.zeros((16, 32), x.dtype)} | scalars, warps=1)
+    return run_kernels(compile_mlir, [kernel])[0]
+
+
+def test_rows_a_dynamic_stride_apart_are_stepped_to_only_if_nothing_wraps(compile_mlir, rng):
+    x = random_bits(rng, (16, 4 * 33), "i32")
+    stepped = copy_rows(compile_mlir, x, "overflow<nsw>", 0, 33)
+    backwards = copy_rows(compile_mlir, x, "overflow<nsw>", -60, -33)
+    wrapped = copy_rows(compile_mlir, x, "", 0, 2**30 + 33)
+    assert_same(stepped["y"], x[:, :32])
+    assert_same(backwards["y"], x[::-1, :32])
+    assert_same(wrapped["y"], x[:, :32])
+    assert stepped.report["warp_instructions"] < wrapped.report["warp_instructions"]

@@ -66,6 +66,18 @@ class Builder:
             return Size(tuple(draw() for _ in range(CASES)), is_dynamic=True)
         return Size.of(draw())
 
+    def size_between(self, low: int, high: int) -> Size:
+        if self.chance(self.dynamic_share):
+            return Size(tuple(self.rng.randint(low, high) for _ in range(CASES)), is_dynamic=True)
+        return Size.of(self.rng.randint(low, high))
+
+    def new_long_rows(self) -> Shape:
+        """Rows of any length, enough of them to have both whole tiles and partial ones."""
+        slow = self.rng.choice([[(2, 9)], [(60, 140)], [(2, 9), (2, 9)], [(8, 40), (2, 4)]])
+        rows = [self.size_between(low, high) for low, high in slow]
+        longest = min(2 * self.max_elements // count(rows), 4500)
+        return (*rows, self.size_between(longest // 4, longest))
+
     def new_shape(self, rank: int) -> Shape:
         sizes: list[Size] = []
         for left in reversed(range(rank)):

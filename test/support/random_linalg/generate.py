@@ -110,7 +110,9 @@ def _take_step(b: Builder, x: Tensor, steps: dict[Step, float]) -> Tensor:
 
 def generate(seed: int) -> RandomProgram:
     b = Builder(seed)
-    x = b.argument(b.new_shape(b.rng.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5])))
+    rank = b.rng.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5])
+    is_long = b.max_elements >= 20_000 and b.chance(0.3)
+    x = b.argument(b.new_long_rows() if is_long else b.new_shape(rank))
     made = [x]
     for _ in range(b.rng.randint(2, 9)):
         x = b.rng.choice(made) if b.chance(0.25) else x

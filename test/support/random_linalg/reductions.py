@@ -5,7 +5,7 @@ import math
 from .body import INTEGER_OPS, PRECISION, SMALL, Body, Scalar
 from .builder import Builder, require
 from .elementwise import generic, mix_all, side_input
-from .program import CASES, Shape, Size, Tensor, count
+from .program import Shape, Size, Tensor, count
 from .views import make_view, spread
 
 
@@ -72,12 +72,7 @@ def reduce(b: Builder, x: Tensor) -> Tensor:
 def reduce_tall_columns(b: Builder, x: Tensor) -> Tensor:
     """Many long rows of any length, which the usual sizes seldom give."""
     require(b.max_elements >= 20_000)
-
-    def draw(low: int, high: int) -> Size:
-        if b.chance(b.dynamic_share):
-            return Size(tuple(b.rng.randint(low, high) for _ in range(CASES)), is_dynamic=True)
-        return Size.of(b.rng.randint(low, high))
-
+    draw = b.size_between
     rows = [draw(60, 140)] if b.chance(0.8) else [draw(7, 12), draw(8, 11)]
     longest = min(3 * b.max_elements // count(rows), 1300)
     row = [draw(250, longest)] if b.chance(0.8) else [draw(3, 5), draw(80, longest // 5)]

@@ -1,0 +1,111 @@
+"""Kernels so cheap that odd sizes get code of their own: its values, and what it costs."""
+
+import math
+
+import pytest
+
+from Schedule.odd_sizes import (
+    ADD,
+    ADD_TRANSPOSE,
+    TARGET,
+    compare_odd_with_round,
+    make_bias,
+    make_centring,
+    make_sum,
+    make_transpose,
+)
+from support import DTYPES, assert_same
+
+WARP_BYTES = 32 * 16
+BROADCAST_SHAPES = [(3, 2), (70, 5), (1, 2051), (5, 4099), (33, 263), (129, 702), (197, 261)]
+SQUARE_SHAPES = [(128, 131), (131, 128), (129, 191), (63, 65), (17, 200), (3, 70)]
+PIECE_SHAPES = [(3, 5, 9), (70, 3, 65), (7, 3, 702), (5, 2, 1027), (17, 2, 4095), (1, 3, 4099)]
+CASES = {
+    "addition": (ADD, [(1, 1), (3, 341), (7, 1027), (16, 513)]),
+    "bias of columns": (make_bias(2, 0), BROADCAST_SHAPES),
+    "bias of rows": (make_bias(2, 1), BROADCAST_SHAPES),
+    "bias of groups": (make_bias(3, 1), [(3, 64, 263), (5, 27, 131)]),
+    "swapped rows": (make_transpose(1, 0, 2), [(9, 15, 523), (2, 3, 2051), (40, 5, 3)]),
+    "transpose": (make_transpose(1, 0), SQUARE_SHAPES),
+    "addition of a transpose": (ADD_TRANSPOSE, SQUARE_SHAPES),
+    "short columns": (make_sum(3, 1), [(3, 4, 511), (4, 1, 702), (1, 9, 257), (9, 3, 5)]),
+    "column centring": (make_centring(2, 0), [(5, 33), (64, 65), (129, 31), (523, 70)]),
+    "middle centring": (make_centring(3, 1), [(2, 150, 35), (33, 3, 1027)]),
+    "outer axes": (make_sum(3, 0, 2), PIECE_SHAPES),
+    "outer centring": (make_centring(3, 0, 2), PIECE_SHAPES),
+    "split rows": (make_sum(2, 1), [(3, 65537), (2, 70003)]),
+}
+
+
+def check(program, op, rng, shape, element):
+    """Small whole numbers, so that sums stay exact in 16 bits."""
+    x = rng.integers(-2, 3, shape).astype("f8")
+    other = rng.integers(-99, 99, [shape[dim] for dim in op.other]).astype("f8")
+    run = program.run(x.astype(DTYPES[element]), other.astype(DTYPES[element]))
+    assert_same(run.result, op.reference(x, other).astype(DTYPES[element]))
+    return run
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.parametrize("name", CASES)
+def test_whole_and_partial_tiles_at_dynamic_sizes(compile_mlir, chip, rng, name, element):
+    op, shapes = CASES[name]
+    program = compile_mlir(op.write(("?",) * op.rank, element), chip=chip)
+    for shape in shapes:
+        check(program, op, rng, shape, element)
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.parametrize("name", CASES)
+def test_whole_and_partial_tiles_at_static_sizes(compile_mlir, rng, name, element):
+    op, shapes = CASES[name]
+    for shape in shapes:
+        check(compile_mlir(op.write(shape, element)), op, rng, shape, element)
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+def test_dynamic_rows_that_end_before_an_aligned_address(compile_mlir, rng, element):
+    op = make_centring(2, 1)
+    program = compile_mlir(op.write(("?", "?"), element))
+    for columns in range(1, 19):
+        check(program, op, rng, (9, columns), element)
+
+
+@pytest.mark.parametrize("is_dynamic", [False, True], ids=["static", "dynamic"])
+@pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.parametrize(
+    ("name", "rows", "is_wide"),
+    [
+        ("addition", (64,), True),
+        ("bias of columns", (192,), True),
+        ("bias of rows", (192,), True),
+        ("outer axes", (15, 7), True),
+        ("transpose", (64,), False),
+        ("short columns", (32, 4), False),
+    ],
+)
+def test_instructions_for_each_element(compile_mlir, rng, name, rows, is_wide, element, is_dynamic):
+    op = CASES[name][0]
+    any_size = compile_mlir(op.write(("?",) * op.rank, element)) if is_dynamic else None
+
+    def measure(columns):
+        shape = (*rows, columns)
+        run = check(any_size or compile_mlir(op.write(shape, element)), op, rng, shape, element)
+        if is_wide:
+            # What whole vectors take, one request that is partly idle, and one for the edges.
+            most = math.prod(rows) * (columns * run.result.itemsize / WARP_BYTES + 2)
+            is_sum = run.result.size < math.prod(shape)
+            assert run.total("global_load_requests" if is_sum else "global_store_requests") <= most
+        return run.total("warp_instructions")
+
+    assert compare_odd_with_round(measure) <= TARGET
+
+
+@pytest.mark.parametrize(
+    ("shape", "counter"),
+    [((128, 191), "global_store_requests"), ((191, 128), "global_load_requests")],
+)
+def test_a_dynamic_transpose_is_wide_on_its_aligned_side(compile_mlir, rng, shape, counter):
+    op = make_transpose(1, 0)
+    run = check(compile_mlir(op.write(("?", "?"), "f32")), op, rng, shape, "f32")
+    assert run.total(counter) <= 128 * 192 * 4 / WARP_BYTES
