@@ -7,6 +7,9 @@
 //     . . 0 1|2 3 4 5|6 7 8 9|a . . .
 //      edges   whole vectors   edges
 //
+// The number of whole vectors is the same for all rows, so a row may leave one
+// more to its edges than it has to.
+//
 //===----------------------------------------------------------------------===//
 
 #include "fuse-mlir/Analysis/Trace.h"
@@ -36,9 +39,12 @@ TraceAxis &Trace::addAxis(TraceAxis::Role role, unsigned depth,
   return axis;
 }
 
+TraceNode *Trace::addBound(const TraceAxis &axis, TraceNode *inside) {
+  return add(traced::InBounds{&axis}, inside->getType(), inside);
+}
+
 void Trace::setInBounds(TraceAxis &axis, TraceNode *inside) {
-  axis.inBounds = axis.vectorInBounds =
-      add(traced::InBounds{&axis}, inside->getType(), inside);
+  axis.inBounds = axis.vectorInBounds = addBound(axis, inside);
 }
 
 const TraceAxis &Trace::addStridedAxis(IndexExpr extent) {
@@ -50,10 +56,8 @@ const TraceAxis &Trace::addStridedAxis(IndexExpr extent) {
       axis.vector.floorDiv(stride) * group + axis.vector.mod(stride);
   axis.position = first + axis.lane * stride;
   axis.wholeVectors = extent.floorDiv(group) * stride;
-  setInBounds(axis, isBelow(first, extent));
-  TraceNode *hasFirst = axis.inBounds;
-  setInBounds(axis, isBelow(axis.position, extent));
-  axis.vectorInBounds = hasFirst;
+  axis.inBounds = addBound(axis, isBelow(axis.position, extent));
+  axis.vectorInBounds = addBound(axis, isBelow(first, extent));
   return axis;
 }
 
@@ -92,7 +96,6 @@ const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
     if (!pieces.is(1))
       at = algebra.delinearize(axis.vector, {pieces, perPiece});
     axis.piece = at[0];
-    axis.isShifted = true;
     return at[1];
   };
   auto countHead = [&](const TraceAxis &axis) {
@@ -108,22 +111,26 @@ const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
   IndexExpr vector = divide(body, padded);
   body.position =
       body.piece * length + countHead(body) + vector * width + body.lane;
+  TraceNode *isBusy = nullptr;
   if (padded == whole)
     body.wholeVectors = body.vectors;
-  setInBounds(body, both(isLess(body.vector, body.vectors),
-                         padded == whole ? nullptr : isLess(vector, whole)));
+  else
+    isBusy = isLess(vector, whole);
+  setInBounds(body, both(isLess(body.vector, body.vectors), isBusy));
 
   // Fewer than two vectors are left. They go one element to a thread.
   IndexExpr room = width * 2;
   TraceAxis &edges = addAxis(role, depth, pieces * room, 1, pieces * room);
   IndexExpr element = divide(edges, room);
   IndexExpr head = countHead(edges);
+  // 0 before the body, and 1 for the elements that skip it.
   IndexExpr isTail = (element - head).floorDiv(room) + 1;
   IndexExpr column = element + isTail * whole * width;
   edges.position = edges.piece * length + column;
-  edges.isEdges = true;
+  edges.isEdges = edges.isShifted = body.isShifted = true;
   TraceNode *inside =
       both(isBelow(edges.vector, edges.vectors), isBelow(column, length));
+  // Skipping -1 vectors must not lead back into the head.
   if (!whole.isNonNegative())
     inside = both(inside, negate(isLess(column, isTail * head)));
   setInBounds(edges, inside);

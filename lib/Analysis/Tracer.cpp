@@ -136,8 +136,7 @@ void Tracer::traceRoot(const Root &root, const IndexList &point) {
   TraceNode *isWriter = nullptr;
   if (trace.walk.sweep == Sweep::Grid && !trace.walk.batchExtent &&
       getExtent(block, root.inner).ceilDiv(trace.walk.innerWidth).is(1) &&
-      llvm::any_of(trace.walk.roots,
-                   [](const Root &other) { return !other.inner.empty(); }))
+      trace.walk.hasInnerDims())
     isWriter = trace.compare(arith::CmpIPredicate::eq, trace.lower(trace.chunk),
                              trace.lower(algebra.constant(0)));
 

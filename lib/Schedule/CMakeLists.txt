@@ -29,6 +29,7 @@ add_fuse_library(FuseSchedule
   TmaWindow.cpp
   Variants.cpp
   WalkChoice.cpp
+  WalkPrice.cpp
 
   LINK
   FuseKernelAnalysis

@@ -65,7 +65,8 @@ static IndexExpr findPeriod(IndexExpr address, const TraceAxis &axis) {
   return {};
 }
 
-std::optional<Walk> fuse::findPieces(KernelModel &model, const Walk &base) {
+std::optional<Walk> fuse::findPieces(KernelModel &model, const Walk &base,
+                                     int64_t width) {
   Trace trace(model, base);
   const TraceNode *largest =
       findLargestAccess(trace, [](const TraceNode &) { return true; });
@@ -74,7 +75,8 @@ std::optional<Walk> fuse::findPieces(KernelModel &model, const Walk &base) {
   const TraceAxis &axis = *trace.getTiledAxis(*largest);
   IndexExpr address = getAddress(trace, *largest);
   IndexExpr length = findPeriod(address, axis);
-  if (!length || !axis.extent.divideExactly(length))
+  if (!length || !axis.extent.divideExactly(length) ||
+      length.getConstant().value_or(INT64_MAX) < Pieces::minVectors * width)
     return std::nullopt;
 
   IndexAlgebra &algebra = model.getAlgebra();
@@ -87,7 +89,8 @@ std::optional<Walk> fuse::findPieces(KernelModel &model, const Walk &base) {
     return symbol == axis.vector.getAtom() ? piece * length + column
                                            : IndexExpr();
   }) - column;
-  if (!variesOnlyWith(trace, walk.rowStart,
+  if (walk.rowStart.isMultipleOf(width) ||
+      !variesOnlyWith(trace, walk.rowStart,
                       {trace.getOuterAxis().vector, piece}))
     return std::nullopt;
   return walk;
@@ -107,21 +110,20 @@ SmallVector<Strips, 1> fuse::findStrips(KernelModel &model, const Walk &base,
   if (!largest)
     return {};
   const TraceAxis &rows = *trace.getTiledAxis(*largest);
-  const auto &access = *largest->as<traced::Access>();
+  IndexExpr address = getAddress(trace, *largest);
   IndexAlgebra &algebra = model.getAlgebra();
   IndexExpr zero = algebra.constant(0), one = algebra.constant(1);
-  auto getAddress = [&](IndexExpr column, IndexExpr row) {
-    return model.getBuffers()[access.buffer].offset +
-           access.address.substitute([&](const IndexAtom *symbol) {
-             if (symbol == trace.getOuterAxis().vector.getAtom())
-               return column;
-             if (symbol == rows.vector.getAtom())
-               return row;
-             return model.getSource(symbol) ? IndexExpr() : zero;
-           });
+  auto getAddressAt = [&](IndexExpr column, IndexExpr row) {
+    return address.substitute([&](const IndexAtom *symbol) {
+      if (symbol == trace.getOuterAxis().vector.getAtom())
+        return column;
+      if (symbol == rows.vector.getAtom())
+        return row;
+      return model.getSource(symbol) ? IndexExpr() : zero;
+    });
   };
-  IndexExpr start = getAddress(zero, zero);
-  IndexExpr rowStride = getAddress(zero, one) - start;
+  IndexExpr start = getAddressAt(zero, zero);
+  IndexExpr rowStride = getAddressAt(zero, one) - start;
 
   // A row is any number of the fastest outer dimensions that are contiguous.
   const Root &root = base.roots.front();
@@ -134,14 +136,34 @@ SmallVector<Strips, 1> fuse::findStrips(KernelModel &model, const Walk &base,
     IndexExpr length = algebra.product(ArrayRef(sizes).drop_front(slow));
     IndexExpr column = algebra.coordinate(IndexAlgebra::ProbeTag, length);
     IndexExpr batchStride =
-        batchExtent.is(1) ? zero : getAddress(length, zero) - start;
+        batchExtent.is(1) ? zero : getAddressAt(length, zero) - start;
     bool isAligned = start.isMultipleOf(width) &&
                      batchStride.isMultipleOf(width) &&
                      rowStride.isMultipleOf(width);
-    if (!isAligned && getAddress(column, zero) == start + column)
+    if (!isAligned && getAddressAt(column, zero) == start + column)
       found.push_back({batchExtent, length, start, batchStride, rowStride});
   }
   return found;
+}
+
+SmallVector<Condition> fuse::getLengthConditions(const Trace &trace) {
+  const Walk &walk = trace.getWalk();
+  SmallVector<Condition> conditions;
+  auto require = [&](IndexExpr length, int64_t least) {
+    conditions.push_back({length, Condition::Kind::AtLeast, least});
+  };
+  if (walk.strips)
+    require(walk.strips->rowLength, Strips::minRowVectors * walk.outerWidth);
+  if (walk.pieces)
+    require(walk.pieces->length, Pieces::minVectors * walk.innerWidth);
+  for (const TraceAxis *axis : getTiledAxes(trace)) {
+    if (walk.strips)
+      require(axis->extent, Strips::minRows);
+    // A dynamic row in pieces is a loop, which would read a short one twice.
+    if (walk.pieces && axis->edges && !axis->extent.getConstant())
+      require(axis->extent, mostOddCapacity + 1);
+  }
+  return conditions;
 }
 
 /// Whether each step along `axis` moves the access by the same constant.
@@ -151,6 +173,21 @@ static bool hasFixedStride(const TraceNode &node, const TraceAxis &axis) {
     return symbol == axis.vector.getAtom() ? axis.vector + 1 : IndexExpr();
   });
   return (next - address).getConstant().has_value();
+}
+
+/// Whether the trace has the columns for long lines, and enough of those.
+static bool fillsLines(const Trace &trace, const Chip &chip) {
+  constexpr double fewInstructions = 8192, mostPadding = 1.25;
+  const TraceAxis &columns = trace.getInnerAxis();
+  double vectors = trace.getModel().estimate(columns.vectors);
+  auto line = double(tileSerialLines(trace)[columns].vectors);
+  double lines = std::ceil(vectors / line);
+  if (line <= Chip::warpSize || lines * line > vectors * mostPadding)
+    return false;
+  // Fewer threads take longer, unless they fill the chip or have little to do.
+  double warps = trace.getModel().estimate(trace.getOuterAxis().extent) * lines;
+  return !columns.extent.getConstant() || warps >= 4 * chip.multiprocessors ||
+         countInstructions(trace) <= fewInstructions * warps * Chip::warpSize;
 }
 
 std::optional<Walk> fuse::findSerialLines(KernelModel &model, const Walk &flat,
@@ -167,23 +204,9 @@ std::optional<Walk> fuse::findSerialLines(KernelModel &model, const Walk &flat,
         llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
           return !node->as<traced::Access>() || hasFixedStride(*node, columns);
         });
-    if (!sharesAddresses || !trace.followsStatedAxes() ||
-        getTiledAxes(trace).size() != 1 ||
-        columns.wholeVectors != columns.vectors)
-      continue;
-
-    // Fewer threads take longer, unless they fill the chip or have little to
-    // do.
-    constexpr double fewInstructions = 8192, mostPadding = 1.25;
-    double vectors = model.estimate(columns.vectors);
-    auto line = double(tileSerialLines(trace)[columns].vectors);
-    double lines = std::ceil(vectors / line);
-    double warps = model.estimate(walk.outerExtent) * lines;
-    bool isBusy =
-        warps >= 4 * chip.multiprocessors ||
-        countInstructions(trace) <= fewInstructions * warps * Chip::warpSize;
-    if (line > Chip::warpSize && lines * line <= vectors * mostPadding &&
-        (isBusy || !columns.extent.getConstant()))
+    if (sharesAddresses && trace.followsStatedAxes() &&
+        getTiledAxes(trace).size() == 1 &&
+        columns.wholeVectors == columns.vectors && fillsLines(trace, chip))
       return walk;
   }
   return std::nullopt;

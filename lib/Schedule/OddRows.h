@@ -3,20 +3,29 @@
 #ifndef FUSE_LIB_SCHEDULE_ODDROWS_H
 #define FUSE_LIB_SCHEDULE_ODDROWS_H
 
+#include "Condition.h"
 #include "TilePlan.h"
 
 namespace mlir::fuse {
 
+/// The longest dynamic row that stays in registers if it may start anywhere.
+constexpr int64_t mostOddCapacity = 4096;
+
 /// Where the rows of the largest access along the inner axis start, or null.
 IndexExpr findRowStart(KernelModel &model, const Walk &walk);
 
-/// `base` in pieces, if its largest access is contiguous within those only.
-std::optional<Walk> findPieces(KernelModel &model, const Walk &base);
+/// `base` in pieces, if its largest access is contiguous within those only, and
+/// they are not aligned to `width`.
+std::optional<Walk> findPieces(KernelModel &model, const Walk &base,
+                               int64_t width);
 
 /// The ways to reduce the columns of `base` in strips. There are none if its
 /// rows are aligned to `width` as they are.
 SmallVector<Strips, 1> findStrips(KernelModel &model, const Walk &base,
                                   int64_t width);
+
+/// How long rows and columns must be for the trace's strips or pieces.
+SmallVector<Condition> getLengthConditions(const Trace &trace);
 
 /// The flat walk of a Serial schedule, taken row by row, if its loads are so
 /// narrow that an address for each would be most of the work.

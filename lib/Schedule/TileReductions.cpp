@@ -30,7 +30,7 @@ struct Operands {
     stepped.append(node.operands.begin() + stepped.size() + starts.size(),
                    node.operands.end());
     if (node.getReducedAxis()->edges)
-      stepped.pop_back();
+      edges = stepped.pop_back_val();
     if (node.mask)
       stepped.push_back(node.mask);
   }
@@ -38,12 +38,16 @@ struct Operands {
   ArrayRef<TraceNode *> starts;
   /// All that a step needs, beginning with the elements.
   SmallVector<TraceNode *> stepped;
+  /// The elements of the axis's edges, if it has them.
+  TraceNode *edges = nullptr;
 };
 } // namespace
 
 SmallVector<Value> TileEmitter::emitLoop(const TraceAxis &axis,
                                          ArrayRef<Value> starts,
                                          LoopBody body) {
+  assert(!llvm::is_contained(wholeAxes, &axis) &&
+         "a loop that is hoisted from a peeled one would lose its masks");
   Value end = evaluate(axis.vectors);
   Value wholeEnd = needsPeeling(axis)
                        ? evaluate(countWholeTiles(axis) * tiling[axis].vectors)
@@ -114,7 +118,7 @@ void TileEmitter::emitLoopedReductions(TraceNode &first) {
     Operands operands(*member);
     stepped.append(operands.stepped);
     if (axis.edges && !isLooped(*axis.edges))
-      stepped.push_back(member->operands.back());
+      stepped.push_back(operands.edges);
     emit(operands.starts);
     moveTo(scope, member->loc);
     TraceNode *sum = axis.role == Role::Tile
@@ -276,7 +280,7 @@ TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
 Value TileEmitter::evaluateEdges(const TraceNode &node) {
   const TraceAxis &edges = *node.getReducedAxis()->edges;
   vector::CombiningKind kind = *getTileKind(node);
-  TraceNode *terms = node.operands.back();
+  TraceNode *terms = Operands(node).edges;
   Value total;
   if (isLooped(edges)) {
     total =

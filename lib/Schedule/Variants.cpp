@@ -37,9 +37,6 @@ std::optional<int64_t> fuse::getStaticChunks(const Step &step) {
   return chunks;
 }
 
-/// The longest dynamic row that stays in registers if it may start anywhere.
-static constexpr int64_t mostOddCapacity = 4096;
-
 namespace {
 class Planner {
 public:
@@ -90,6 +87,10 @@ Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
       walk.outerWidth = 1;
     auto trace = std::make_shared<Trace>(model, walk);
     TilePlan tiling = tile(choice.schedule, *trace, chip, capacity);
+    // A variant that hardly ever runs is not worth a second copy of its code.
+    if (indexBits == 64 && !variants.empty())
+      for (AxisTile &tile : llvm::make_second_range(tiling.tiles))
+        tile.isPeeled = false;
     variant.steps.push_back({Plane{std::move(trace), std::move(tiling)}});
   }
   for (const Step &step : variant.steps)
@@ -107,19 +108,7 @@ void Planner::addConditions(Variant &variant, const Trace &trace) {
     require({model.getAlgebra().atom(size), Kind::MultipleOf, factor});
   for (const IndexAtom *stride : trace.getWalk().unitStrides)
     require({model.getAlgebra().atom(stride), Kind::Equal, 1});
-  if (const Walk &walk = trace.getWalk(); walk.strips) {
-    require({walk.strips->rowLength, Kind::AtLeast,
-             Strips::minRowVectors * walk.outerWidth});
-    for (const TraceAxis *axis : getTiledAxes(trace))
-      require({axis->extent, Kind::AtLeast, Strips::minRows});
-  }
-  if (const Walk &walk = trace.getWalk(); walk.pieces) {
-    require({walk.pieces->length, Kind::AtLeast,
-             Pieces::minVectors * walk.innerWidth});
-    for (const TraceAxis *axis : getTiledAxes(trace))
-      if (axis->edges && !axis->extent.getConstant())
-        require({axis->extent, Kind::AtLeast, mostOddCapacity + 1});
-  }
+  llvm::for_each(getLengthConditions(trace), require);
   if (indexBits == 32)
     for (IndexExpr bound : trace.getIndexBounds())
       require({bound, Kind::FitsIndex, max32BitIndex});

@@ -3,7 +3,7 @@
 #include "WalkChoice.h"
 
 #include "OddRows.h"
-#include "fuse-mlir/Analysis/TraceCost.h"
+#include "WalkPrice.h"
 #include "fuse-mlir/Analysis/TracePressure.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
@@ -29,9 +29,9 @@ private:
   void consider(Schedule schedule, Walk walk, int64_t outerWidth,
                 int64_t innerWidth);
   void considerAlongInner(Schedule schedule, const Walk &walk);
-  /// Chooses wide Flat if all accesses are at the same aligned positions.
-  bool runsThroughRows();
-  double price(Schedule schedule, const Walk &walk);
+  double price(Schedule schedule, const Walk &walk) const {
+    return priceWalk(schedule, Trace(model, walk), chip, widths.front());
+  }
   Condition hasRowsToShare(IndexExpr count, int64_t width) const;
   SmallVector<Condition> getWhenShared(int64_t width) const;
 
@@ -104,96 +104,6 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
     widths.push_back(width);
 }
 
-static bool hasInnerDims(const Walk &walk) {
-  return llvm::any_of(walk.roots,
-                      [](const Root &root) { return !root.inner.empty(); });
-}
-
-/// The share of a tile's instructions that fall outside static axes.
-static double getPaddingFactor(const Trace &trace, const TilePlan &tiling) {
-  double factor = 1;
-  for (const TraceAxis *axis : getTiledAxes(trace))
-    if (std::optional<int64_t> vectors = axis->vectors.getConstant();
-        vectors && *vectors > 0)
-      factor = std::max(factor,
-                        double(llvm::alignTo(*vectors, tiling[*axis].vectors)) /
-                            double(*vectors));
-  return factor;
-}
-
-/// The sector bytes that stores touch and do not fill. They count twice, since
-/// L1 absorbs only what loads waste.
-static double countPartialStores(const Trace &trace, Lanes lanes) {
-  double bytes = 0;
-  for (TraceNode *node : trace.getEffects())
-    if (const auto *store = node->as<traced::Access>())
-      bytes += countPoints(trace, *node) *
-               std::max(measureGrain(trace, *node).get(lanes) -
-                            getStorageBytes(store->element),
-                        0.0);
-  return bytes;
-}
-
-double Chooser::price(Schedule schedule, const Walk &walk) {
-  Trace trace(model, walk);
-  // Short rows are never shifted, and must not be priced as if they were.
-  auto isShifted = std::mem_fn(&TraceAxis::isShifted);
-  if (!trace.followsStatedAxes() || !trace.stripsFit() ||
-      (walk.rowStart && llvm::none_of(getTiledAxes(trace), isShifted)))
-    return std::numeric_limits<double>::infinity();
-  if (walk.outerStride > 1 &&
-      walk.outerWidth * walk.innerWidth > getCheapElementBudget(trace))
-    return std::numeric_limits<double>::infinity();
-  TilePlan tiling = tile(schedule, trace, chip);
-  bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows ||
-                    (schedule == Schedule::Serial && hasInnerDims(walk));
-  Lanes lanes = schedule == Schedule::Squares ? Lanes::Either
-                : alongInner                  ? Lanes::AlongInner
-                                              : Lanes::AlongOuter;
-  TraceCost cost = estimateCost(trace, lanes);
-  cost.instructions *= getPaddingFactor(trace, tiling);
-
-  if (walk.sweep == Sweep::Grid)
-    cost.sectorBytes += countPartialStores(trace, lanes);
-
-  bool crosses = false;
-  // What threads spend on handing values to each other.
-  for (TraceNode *node : trace.getLiveNodes()) {
-    double points = countPoints(trace, *node);
-    const TraceAxis *axis = node->getReducedAxis();
-    if (axis && axis->role == TraceAxis::Role::Tile) {
-      int64_t sharers = std::min(tiling[*axis].vectors, Chip::warpSize);
-      cost.instructions += points * sharers * 2 * llvm::Log2_64_Ceil(sharers);
-    }
-    if (schedule == Schedule::Squares && node->as<traced::Access>()) {
-      Grain grain = measureGrain(trace, *node);
-      bool isAcross = grain.alongOuter < grain.alongInner &&
-                      measureStride(trace, *node, trace.getOuterAxis()) != 0;
-      cost.instructions += isAcross ? 3 * points : 0;
-      crosses |= isAcross;
-    }
-  }
-  // Memory likes longer runs than the side of a square.
-  if (schedule == Schedule::Squares && !crosses)
-    return std::numeric_limits<double>::infinity();
-  // More rows to a thread share its set-up, which is not counted.
-  if (walk.outerStride > 1)
-    cost.instructions *= 0.5 + 1.0 / double(walk.outerWidth);
-  // Rows that start anywhere straddle sectors, which one row's grain does not
-  // show.
-  constexpr double alignedAdvantage = 0.85;
-  constexpr double longRow = 2 * Chip::warpSize;
-  if (walk.strips ||
-      (walk.rowStart && walk.innerWidth == widths.front() &&
-       llvm::all_of(getTiledAxes(trace), [&](const TraceAxis *axis) {
-         return model.estimate(axis->vectors) >= longRow;
-       })))
-    return cost.getWork() * alignedAdvantage;
-  // Other schedules waste parts of tiles in ways that are not counted.
-  constexpr double flatAdvantage = 0.97;
-  return cost.getWork() * (schedule == Schedule::Flat ? flatAdvantage : 1);
-}
-
 void Chooser::consider(Schedule schedule, Walk walk, int64_t outerWidth,
                        int64_t innerWidth) {
   walk.outerWidth = outerWidth;
@@ -235,32 +145,32 @@ void Chooser::considerAlongInner(Schedule schedule, const Walk &walk) {
     consider(schedule, shifted, rows, width);
 }
 
-bool Chooser::runsThroughRows() {
-  Walk walk = base;
-  walk.outerWidth = widths.front();
-  Trace trace(model, walk);
-  IndexExpr position = trace.getOuterAxis().position;
-  bool runs = llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
+/// Whether all accesses are at the same aligned positions, so that it does not
+/// matter where rows end.
+static bool runsThroughRows(KernelModel &model, Walk flat, int64_t width) {
+  flat.outerWidth = width;
+  Trace trace(model, flat);
+  return llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
     const auto *access = node->as<traced::Access>();
     return !access || node->variables.size() == 0 ||
-           (access->address == position &&
-            access->alignment == walk.outerWidth);
+           (access->address == trace.getOuterAxis().position &&
+            access->alignment == width);
   });
-  if (runs)
-    best = {Schedule::Flat, walk, price(Schedule::Flat, walk)};
-  return runs;
 }
 
 void Chooser::considerElementwise(bool keepsOuter) {
   SmallVector<Walk, 1> grids;
-  if (hasInnerDims(base))
+  if (base.hasInnerDims()) {
     grids.push_back(base);
-  else
-    for (int64_t width : widths)
+  } else {
+    consider(Schedule::Flat, base, widths.front(), 1);
+    if (std::isfinite(best->cost) &&
+        runsThroughRows(model, base, widths.front()))
+      return;
+    for (int64_t width : llvm::drop_begin(widths))
       consider(Schedule::Flat, base, width, 1);
-  // Odd rows do not matter to what runs through them alike in every buffer.
-  bool isFlat = !hasInnerDims(base) && sizes.empty() && runsThroughRows();
-  if (!keepsOuter && !isFlat)
+  }
+  if (!keepsOuter)
     grids.append(getShorterWalks(model, base));
   for (const Walk &walk : grids) {
     considerAlongInner(Schedule::Lines, walk);
@@ -305,17 +215,17 @@ void Chooser::considerReductions() {
         std::clamp(model.estimate(condition.value), -most, most));
   };
   for (int64_t width : widths)
-    if (hasInnerDims(base) || llvm::all_of(getWhenShared(width), isLikely))
+    if (base.hasInnerDims() || llvm::all_of(getWhenShared(width), isLikely))
       consider(Schedule::Columns, base, width, 1);
     else
       consider(Schedule::Serial, serial, width, 1);
-  // Short rows in a thread are the same work, less what lines save.
-  if (best->schedule == Schedule::Rows && !hasInnerDims(base) &&
+  // Serial may be the better after all, if it can go by lines.
+  if (best->schedule == Schedule::Rows && !base.hasInnerDims() &&
       !llvm::all_of(getWhenShared(1), isLikely))
     if (std::optional<Walk> lines = findSerialLines(model, serial, chip))
       if (double cost = price(Schedule::Serial, *lines); cost < best->cost)
         best = {Schedule::Serial, serial, cost};
-  if (best->schedule != Schedule::Rows && !hasInnerDims(base))
+  if (best->schedule != Schedule::Rows && !base.hasInnerDims())
     best->whenShared = getWhenShared(best->walk.outerWidth);
 }
 
@@ -331,16 +241,15 @@ std::optional<WalkChoice> Chooser::improveByStrips(const WalkChoice &plain) {
     return std::nullopt;
   // Merging the classes costs about as much as this many rows.
   constexpr int64_t rowsForMerge = 48;
-  if (!hasInnerDims(base))
+  if (!base.hasInnerDims())
     best->whenShared = {hasRowsToShare(rows - rowsForMerge, width)};
   return best;
 }
 
 std::optional<WalkChoice> Chooser::improveByPieces(const WalkChoice &plain) {
   best = plain;
-  if (std::optional<Walk> walk = findPieces(model, base);
-      walk && reducesByKinds(model) &&
-      !walk->rowStart.isMultipleOf(widths.front()))
+  if (std::optional<Walk> walk = findPieces(model, base, widths.front());
+      walk && reducesByKinds(model))
     consider(Schedule::Rows, *walk, 1, widths.front());
   return best->walk.pieces ? best : std::nullopt;
 }

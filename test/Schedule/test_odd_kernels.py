@@ -63,6 +63,14 @@ def test_whole_and_partial_tiles_at_static_sizes(compile_mlir, rng, name, elemen
         check(compile_mlir(op.write(shape, element)), op, rng, shape, element)
 
 
+@pytest.mark.parametrize("length", [1, 5, 31, 33])
+def test_any_number_of_short_pieces(compile_mlir, rng, length):
+    op = make_sum(3, 0, 2)
+    program = compile_mlir(op.write(("?", 7, length), "f32"))
+    for pieces in (0, 1, 150):
+        check(program, op, rng, (pieces, 7, length), "f32")
+
+
 @pytest.mark.parametrize("element", ["f32", "f16"])
 def test_dynamic_rows_that_end_before_an_aligned_address(compile_mlir, rng, element):
     op = make_centring(2, 1)

@@ -287,6 +287,7 @@ private:
                            IndexExpr extent);
   TraceAxis &addAxis(TraceAxis::Role role, unsigned depth, IndexExpr extent,
                      int64_t width, IndexExpr vectors);
+  TraceNode *addBound(const TraceAxis &axis, TraceNode *inside);
   void setInBounds(TraceAxis &axis, TraceNode *inside);
   const TraceAxis &addStridedAxis(IndexExpr extent);
   /// The walk's `rowStart` at the outer axis's position.

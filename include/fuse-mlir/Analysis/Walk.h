@@ -133,6 +133,10 @@ struct Walk {
   /// launch.
   int64_t productChunks = 0;
 
+  bool hasInnerDims() const {
+    return llvm::any_of(roots,
+                        [](const Root &root) { return !root.inner.empty(); });
+  }
   /// Whether vectors follow the alignment of rows that start anywhere.
   bool isShifted() const { return rowStart || strips; }
 };

@@ -100,8 +100,13 @@ SmallVector<Address> fuse::getAddresses(ThreadBuilder &builder,
     lowest = std::min(lowest, getConstant(run));
 
   DenseMap<Value, Value> pointers;
+  auto getPointer = [&](Value distance) {
+    Value &pointer = pointers[distance];
+    return pointer = pointer ? pointer : buffer.getAddress(builder, distance);
+  };
   // The first distance under each predicate. Under another, it may be poison.
   DenseMap<Value, Value> anchors;
+  DenseMap<std::pair<Value, Value>, Value> stepped;
   return llvm::map_to_vector(plan.runs, [&](const Run &run) {
     int64_t immediate = (uint64_t(getConstant(run)) - uint64_t(lowest)) %
                         (immediateLimit / bytes);
@@ -109,13 +114,12 @@ SmallVector<Address> fuse::getAddresses(ThreadBuilder &builder,
         builder.subtract(run.distance, {Value(), immediate}),
         plan.distanceType);
     Value anchor = anchors.try_emplace(run.whole, distance).first->second;
-    Value pointer = pointers.lookup(distance);
-    if (!pointer && plan.isExact && anchor != distance)
+    Value &pointer = stepped[{anchor, distance}];
+    if (!pointer && plan.isExact)
       pointer =
-          stepPointer(builder, buffer, pointers.at(anchor), anchor, distance);
+          stepPointer(builder, buffer, getPointer(anchor), anchor, distance);
     if (!pointer)
-      pointer = buffer.getAddress(builder, distance);
-    pointers[distance] = pointer;
+      pointer = getPointer(distance);
     return Address{pointer, immediate * bytes};
   });
 }

@@ -26,6 +26,7 @@ static bool worksOnSingles(Operation *op, ArrayRef<Slots> operands) {
     auto scatter = dyn_cast<ScatterOp>(user);
     return scatter && !scatter.getRunDim();
   };
+  // A half of a wider word would be extracted from a vector, not cast.
   return operands.front().front().getDefiningOp<LLVM::BitcastOp>() &&
          (isa<arith::ExtFOp>(op) ||
           llvm::all_of(op->getUsers(), storesSingles));
