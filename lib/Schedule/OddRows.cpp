@@ -156,13 +156,9 @@ SmallVector<Condition> fuse::getLengthConditions(const Trace &trace) {
     require(walk.strips->rowLength, Strips::minRowVectors * walk.outerWidth);
   if (walk.pieces)
     require(walk.pieces->length, Pieces::minVectors * walk.innerWidth);
-  for (const TraceAxis *axis : getTiledAxes(trace)) {
+  for (const TraceAxis *axis : getTiledAxes(trace))
     if (walk.strips)
       require(axis->extent, Strips::minRows);
-    // A dynamic row in pieces is a loop, which would read a short one twice.
-    if (walk.pieces && axis->edges && !axis->extent.getConstant())
-      require(axis->extent, mostOddCapacity + 1);
-  }
   return conditions;
 }
 

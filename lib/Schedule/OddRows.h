@@ -8,9 +8,6 @@
 
 namespace mlir::fuse {
 
-/// The longest dynamic row that stays in registers if it may start anywhere.
-constexpr int64_t mostOddCapacity = 4096;
-
 /// Where the rows of the largest access along the inner axis start, or null.
 IndexExpr findRowStart(KernelModel &model, const Walk &walk);
 

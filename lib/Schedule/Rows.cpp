@@ -36,7 +36,7 @@ getResidentVectors(const Trace &trace, const TraceAxis &axis,
     return *axis.extent.getConstant() <= getMaxCapacity(trace)
                ? std::optional(std::max<int64_t>(*vectors, 1))
                : std::nullopt;
-  if (!capacity || trace.getWalk().pieces)
+  if (!capacity)
     return std::nullopt;
   // A row that starts inside a vector may reach into one more.
   return llvm::divideCeil(*capacity, axis.width) + (isShifted(trace) ? 1 : 0);
@@ -60,7 +60,9 @@ static AxisTile tileEdges(const Trace &trace, const TraceAxis &edges,
   // The chunks of a split row take turns, which gives each edge one owner.
   if (rowIsLooped && (walk.pieces || walk.phase == Phase::Partial))
     return {threadsPerRow, /*isLooped=*/true};
-  return {int64_t(llvm::alignTo(*edges.vectors.getConstant(), threadsPerRow))};
+  // With a dynamic number of pieces, the host checks that this is enough.
+  return {int64_t(
+      llvm::alignTo(edges.vectors.getConstant().value_or(1), threadsPerRow))};
 }
 
 TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {

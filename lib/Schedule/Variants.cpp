@@ -124,12 +124,30 @@ void Planner::add(Variant variant) {
   variants.push_back(std::move(variant));
 }
 
+/// The longest dynamic row that stays in registers if it may start anywhere.
+static constexpr int64_t mostOddCapacity = 4096;
+
+/// Leaves dynamic rows of up to `tooShort` elements to variants without pieces,
+/// and those whose vectors or edges a tile cannot hold.
+static void addPieceConditions(Variant &variant, int64_t tooShort) {
+  const Step &step = variant.steps.front();
+  for (const TraceAxis &axis : step.getTrace().getAxes()) {
+    if (!step.getTiling().tiles.contains(&axis) || axis.depth == 0 ||
+        axis.extent.getConstant())
+      continue;
+    if (!axis.isEdges)
+      variant.conditions.push_back({axis.extent, Kind::AtLeast, tooShort + 1});
+    if (AxisTile tile = step.getTiling()[axis]; !tile.isLooped)
+      variant.conditions.push_back({axis.vectors, Kind::AtMost, tile.vectors});
+  }
+}
+
 void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
   auto dynamic =
       llvm::filter_to_vector(getTiledAxes(trace), [](const TraceAxis *axis) {
         return !axis->extent.getConstant();
       });
-  if (dynamic.empty() || choice.walk.pieces)
+  if (dynamic.empty())
     return;
   // Unused capacity costs instructions, and each capacity costs compile time.
   // The fine steps go to aligned rows that a loop would have to read again.
@@ -137,7 +155,9 @@ void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
     return node->stage > 0 && trace.getTiledAxis(*node);
   });
   SmallVector<int64_t> capacities = {32, 256, 1024};
-  if (rereads && choice.walk.multiples.empty())
+  if (choice.walk.pieces)
+    capacities = {mostOddCapacity};
+  else if (rereads && choice.walk.multiples.empty())
     capacities = {32, 256, 1024, mostOddCapacity};
   else if (rereads)
     capacities = {32, 256, 512, 1024, 2048, 4096, 8192};
@@ -148,6 +168,8 @@ void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
     Variant variant = makeVariant(choice, Phase::Whole, capacity);
     for (const TraceAxis *axis : dynamic)
       variant.conditions.push_back({axis->extent, Kind::AtMost, capacity});
+    if (choice.walk.pieces)
+      addPieceConditions(variant, capacity / 4);
     add(std::move(variant));
   }
 }
@@ -187,6 +209,8 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
     return;
   Variant whole = makeVariant(choice, Phase::Whole);
   llvm::append_range(whole.conditions, choice.whenShared);
+  if (choice.walk.pieces)
+    addPieceConditions(whole, mostOddCapacity);
   const Trace &trace = whole.steps.front().getTrace();
   const TilePlan &tiling = whole.steps.front().getTiling();
   if (choice.schedule == Schedule::Rows && indexBits == 32)

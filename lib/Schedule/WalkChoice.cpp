@@ -163,12 +163,11 @@ void Chooser::considerElementwise(bool keepsOuter) {
   if (base.hasInnerDims()) {
     grids.push_back(base);
   } else {
-    consider(Schedule::Flat, base, widths.front(), 1);
+    for (int64_t width : widths)
+      consider(Schedule::Flat, base, width, 1);
     if (std::isfinite(best->cost) &&
         runsThroughRows(model, base, widths.front()))
       return;
-    for (int64_t width : llvm::drop_begin(widths))
-      consider(Schedule::Flat, base, width, 1);
   }
   if (!keepsOuter)
     grids.append(getShorterWalks(model, base));

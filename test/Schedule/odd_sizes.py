@@ -108,8 +108,11 @@ ADD_TRANSPOSE = Op(
 KERNELS: list[tuple[str, Op, Dims]] = [
     ("addition", ADD, (1024,)),
     ("bias of columns", make_bias(2, 0), (1024,)),
+    ("bias of columns", make_bias(2, 0), (8,)),
     ("bias of rows", make_bias(2, 1), (1024,)),
     ("transpose", make_transpose(1, 0), (1024,)),
+    ("transpose", make_transpose(1, 0), (1023,)),
+    ("transpose of the slow axes", make_transpose(1, 0, 2), (16, 64)),
     ("addition of a transpose", ADD_TRANSPOSE, (1024,)),
     ("row sum", make_sum(2, 1), (1024,)),
     ("row centring", make_centring(2, 1), (1024,)),
@@ -119,10 +122,13 @@ KERNELS: list[tuple[str, Op, Dims]] = [
     ("column centring", make_centring(2, 0), (1024,)),
     ("column softmax", make_softmax(0), (1024,)),
     ("middle sum", make_sum(3, 1), (2, 512)),
+    ("middle sum", make_sum(3, 1), (4, 200)),
     ("middle sum", make_sum(3, 1), (64, 64)),
     ("middle sum", make_sum(3, 1), (64, 4)),
+    ("middle centring", make_centring(3, 1), (64, 8)),
     ("sum of the outer axes", make_sum(3, 0, 2), (15, 63)),
     ("centring of the outer axes", make_centring(3, 0, 2), (16, 64)),
+    ("centring of the outer axes", make_centring(3, 0, 2), (4, 100)),
     ("full sum", make_sum(2, 0, 1), (1024,)),
 ]
 """With the sizes before the columns."""

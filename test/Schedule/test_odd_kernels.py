@@ -20,6 +20,8 @@ WARP_BYTES = 32 * 16
 BROADCAST_SHAPES = [(3, 2), (70, 5), (1, 2051), (5, 4099), (33, 263), (129, 702), (197, 261)]
 SQUARE_SHAPES = [(128, 131), (131, 128), (129, 191), (63, 65), (17, 200), (3, 70)]
 PIECE_SHAPES = [(3, 5, 9), (70, 3, 65), (7, 3, 702), (5, 2, 1027), (17, 2, 4095), (1, 3, 4099)]
+# As many pieces as a tile has room for the edges of, and one more.
+PIECE_SHAPES += [(8, 3, 255), (9, 3, 255), (16, 3, 255), (17, 3, 239), (4, 3, 1023)]
 CASES = {
     "addition": (ADD, [(1, 1), (3, 341), (7, 1027), (16, 513)]),
     "bias of columns": (make_bias(2, 0), BROADCAST_SHAPES),
@@ -63,11 +65,11 @@ def test_whole_and_partial_tiles_at_static_sizes(compile_mlir, rng, name, elemen
         check(compile_mlir(op.write(shape, element)), op, rng, shape, element)
 
 
-@pytest.mark.parametrize("length", [1, 5, 31, 33])
-def test_any_number_of_short_pieces(compile_mlir, rng, length):
+@pytest.mark.parametrize("length", [1, 5, 31, 33, 255, 1023])
+def test_any_number_of_pieces(compile_mlir, rng, length):
     op = make_sum(3, 0, 2)
     program = compile_mlir(op.write(("?", 7, length), "f32"))
-    for pieces in (0, 1, 150):
+    for pieces in (0, 1, 4, 16, 17, 150):
         check(program, op, rng, (pieces, 7, length), "f32")
 
 
