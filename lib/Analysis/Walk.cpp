@@ -286,14 +286,15 @@ SmallVector<Walk, 1> mlir::fuse::getShorterWalks(KernelModel &model,
   return walks;
 }
 
-/// Moves the fastest outer dimensions of `root` to its inner axis, until those
-/// that are left have `outerExtent`. False if they never do.
-static bool shorten(KernelModel &model, Root &root, IndexExpr outerExtent) {
+/// Makes a batch of the slowest outer dimensions of `root` that have
+/// `batchExtent`. False if none do.
+static bool setBatchAside(KernelModel &model, Root &root,
+                          IndexExpr batchExtent) {
   IndexExpr extent = model.getAlgebra().constant(1);
   for (auto [slow, dim] : llvm::enumerate(root.outer)) {
-    if (extent == outerExtent) {
-      root.inner.assign(root.outer.begin() + slow, root.outer.end());
-      root.outer.truncate(slow);
+    if (extent == batchExtent) {
+      root.batch.assign(root.outer.begin(), root.outer.begin() + slow);
+      root.outer.erase(root.outer.begin(), root.outer.begin() + slow);
       return true;
     }
     extent = extent * model.getExtents(root.block)[dim];
@@ -301,20 +302,23 @@ static bool shorten(KernelModel &model, Root &root, IndexExpr outerExtent) {
   return false;
 }
 
-SmallVector<Walk, 1> mlir::fuse::getShorterSerialWalks(KernelModel &model,
-                                                       const Walk &walk) {
+SmallVector<Walk, 1> mlir::fuse::getBatchedWalks(KernelModel &model,
+                                                 const Walk &walk) {
   const Root &first = walk.roots.front();
+  IndexList sizes = llvm::map_to_vector<4>(first.outer, [&](unsigned dim) {
+    return model.getExtents(first.block)[dim];
+  });
+  IndexAlgebra &algebra = model.getAlgebra();
   SmallVector<Walk, 1> walks;
-  IndexExpr extent = model.getAlgebra().constant(1);
-  for (unsigned dim : first.outer) {
-    IndexExpr size = model.getExtents(first.block)[dim];
-    Walk shorter = walk;
-    shorter.outerExtent = std::exchange(extent, extent * size);
-    if (!size.is(1) && llvm::all_of(shorter.roots, [&](Root &root) {
-          return root.inner.empty() &&
-                 shorten(model, root, shorter.outerExtent);
+  for (auto [slow, size] : llvm::enumerate(sizes)) {
+    Walk batched = walk;
+    batched.batchExtent = algebra.product(ArrayRef(sizes).take_front(slow));
+    batched.outerExtent = algebra.product(ArrayRef(sizes).drop_front(slow));
+    if (!size.is(1) && !walk.outerExtent.is(0) &&
+        llvm::all_of(batched.roots, [&](Root &root) {
+          return setBatchAside(model, root, batched.batchExtent);
         }))
-      walks.push_back(std::move(shorter));
+      walks.push_back(std::move(batched));
   }
   return walks;
 }

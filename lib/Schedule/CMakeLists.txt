@@ -19,6 +19,7 @@ add_fuse_library(FuseSchedule
   ProductWidths.cpp
   Rows.cpp
   Schedule.cpp
+  Serial.cpp
   StoredLocals.cpp
   TileAccesses.cpp
   TileBuilder.cpp

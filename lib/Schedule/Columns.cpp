@@ -44,20 +44,41 @@ static Spread spreadThreads(const Trace &trace, const Chip &chip,
   return {vectors, maxWarps * Chip::warpSize / vectors};
 }
 
+/// Threads that meet pay for each other's totals, so a static column gets just
+/// as many as it takes to hold it, with `rowsPerThread` each.
+static Spread fitSharers(const Trace &trace, Spread spread,
+                         int64_t rowsPerThread) {
+  std::optional<int64_t> rows = findLongestColumn(trace);
+  // Twice the threads are better than reading a column twice, unless dynamic
+  // addresses leave them short of registers.
+  bool mayDouble =
+      readsAgain(trace) && trace.getOuterAxis().extent.getConstant();
+  int64_t most = spread.rows * (mayDouble ? 2 : 1);
+  if (!rows || *rows > most * rowsPerThread)
+    return spread;
+  auto sharers =
+      int64_t(llvm::PowerOf2Ceil(llvm::divideCeil(*rows, rowsPerThread)));
+  int64_t warps = spread.vectors < Chip::warpSize ? 1 : maxWarps / 2;
+  int64_t vectors =
+      clipTile(trace.getOuterAxis(), warps * Chip::warpSize / sharers);
+  return {std::max(spread.vectors, vectors), sharers};
+}
+
 static AxisTile tileLoop(const Trace &trace, const TraceAxis &axis,
                          int64_t sharers, bool isNarrow) {
   int64_t width = trace.getOuterAxis().width;
   int64_t step = getVectorsPerStep(trace, width);
   if (!isNarrow)
-    return {sharers * step, /*isLooped=*/true};
+    return {sharers * step, /*isLooped=*/true,
+            /*isPeeled=*/axis.hasClasses && getCheapElementBudget(trace) > 0};
   // Narrow loads need to be more. A dynamic column may be short, and a static
   // one is cut into even steps.
-  int64_t most = getCheapElementBudget(trace) / width;
   if (std::optional<int64_t> rows = axis.vectors.getConstant()) {
-    int64_t steps = llvm::divideCeilSigned(*rows, sharers * most);
+    int64_t steps =
+        llvm::divideCeilSigned(*rows, sharers * getRowBudget(trace, isNarrow));
     step = llvm::divideCeilSigned(*rows, sharers * steps);
   } else {
-    step = std::max(step, most / 8);
+    step = std::max(step, getCheapElementBudget(trace) / width / 8);
   }
   return {sharers * step, /*isLooped=*/true, /*isPeeled=*/true,
           /*totals=*/sharers};
@@ -68,8 +89,10 @@ TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
   bool isNarrow = !trace.getWalk().strips &&
                   trace.getWalk().phase != Phase::Combine &&
                   findNarrowWidth(trace);
+  int64_t budget = getRowBudget(trace, isNarrow);
   Spread spread = spreadThreads(trace, chip, isNarrow);
-  int64_t budget = std::max<int64_t>(getElementBudget(trace) / outer.width, 1);
+  if (!trace.getWalk().strips)
+    spread = fitSharers(trace, spread, budget);
 
   TilePlan tiling;
   bool loops = false;
@@ -89,6 +112,6 @@ TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
   tiling.tiles[&outer] = {spread.vectors, /*isLooped=*/false,
                           /*isPeeled=*/isNarrow && loops};
   tiling.warps =
-      clipWarps(spread.vectors * std::min(longest, spread.rows), maxWarps);
+      clipWarps(spread.vectors * std::min(longest, spread.rows), 2 * maxWarps);
   return tiling;
 }

@@ -30,6 +30,9 @@ struct Condition {
       return size == limit;
     return kind == Kind::AtLeast ? size >= limit : size <= limit;
   }
+  bool alwaysHolds() const {
+    return value.getConstant() && holdsAt(*value.getConstant());
+  }
   bool neverHolds() const {
     return value.getConstant() && !holdsAt(*value.getConstant());
   }

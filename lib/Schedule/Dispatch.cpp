@@ -204,11 +204,12 @@ Value Dispatcher::countBlocks(const Step &step, Value chunks) {
   Value blocks = countTiles(step, trace.getOuterAxis());
   if (step.getPhase() != Phase::Combine)
     blocks = builder.createOrFold<arith::MulIOp>(blocks, chunks);
+  if (IndexExpr batches = trace.getWalk().batchExtent)
+    blocks = builder.createOrFold<arith::MulIOp>(blocks, evaluate(batches));
   if (!step.product)
     return blocks;
-  for (Value factor : {countTiles(step, trace.getInnerAxis()),
-                       evaluate(trace.getWalk().batchExtent)})
-    blocks = builder.createOrFold<arith::MulIOp>(blocks, factor);
+  blocks = builder.createOrFold<arith::MulIOp>(
+      blocks, countTiles(step, trace.getInnerAxis()));
   return step.product->isPersistent()
              ? builder.createOrFold<arith::MinSIOp>(
                    blocks, constant(chip.multiprocessors))

@@ -19,9 +19,11 @@ static int64_t getVectorsPerThread(const Trace &trace, int64_t width) {
   return std::clamp<int64_t>(elements / width, 1, width == 1 ? 4 : 2);
 }
 
-TilePlan fuse::tileFlat(const Trace &trace, const Chip &chip) {
+TilePlan fuse::tileFlat(const Trace &trace, const Chip &chip,
+                        int64_t mostVectors) {
   const TraceAxis &outer = trace.getOuterAxis();
-  int64_t vectors = threads * getVectorsPerThread(trace, outer.width);
+  int64_t vectors =
+      threads * std::min(getVectorsPerThread(trace, outer.width), mostVectors);
   // A small tensor is better off on more multiprocessors.
   if (std::optional<int64_t> total = outer.vectors.getConstant())
     while (vectors > threads && *total < vectors * 2 * chip.multiprocessors)
@@ -60,20 +62,17 @@ static void peel(TilePlan &tiling) {
 }
 
 /// A warp keeps to one row, so that all of a thread's accesses share an
-/// address.
+/// address. Dynamic rows may be short, so it takes half as much of two.
 static TilePlan tileLongLines(const Trace &trace, int64_t elementsPerThread) {
-  int64_t line =
-      Chip::warpSize *
-      std::max<int64_t>(elementsPerThread / trace.getWalk().innerWidth, 1);
+  int64_t width = trace.getWalk().innerWidth;
+  int64_t perWarp = trace.getInnerAxis().extent.getConstant() ? 1 : 2;
+  int64_t line = Chip::warpSize *
+                 std::max<int64_t>(elementsPerThread / perWarp / width, 1);
   int64_t rows =
       std::gcd(trace.getOuterAxis().vectors.getConstant().value_or(1), warps);
-  TilePlan tiling = tileGrid(trace, line, rows * line, rows);
+  TilePlan tiling = tileGrid(trace, line, rows * perWarp * line, rows);
   peel(tiling);
   return tiling;
-}
-
-TilePlan fuse::tileSerialLines(const Trace &trace) {
-  return tileLongLines(trace, /*elementsPerThread=*/8);
 }
 
 TilePlan fuse::tileLines(const Trace &trace) {

@@ -171,38 +171,41 @@ static bool hasFixedStride(const TraceNode &node, const TraceAxis &axis) {
   return (next - address).getConstant().has_value();
 }
 
-/// Whether the trace has the columns for long lines, and enough of those.
-static bool fillsLines(const Trace &trace, const Chip &chip) {
+/// Whether a batch has the columns to give each thread several, and there are
+/// still enough threads.
+static bool fillsTiles(const Trace &trace, const Chip &chip) {
   constexpr double fewInstructions = 8192, mostPadding = 1.25;
-  const TraceAxis &columns = trace.getInnerAxis();
-  double vectors = trace.getModel().estimate(columns.vectors);
-  auto line = double(tileSerialLines(trace)[columns].vectors);
-  double lines = std::ceil(vectors / line);
-  if (line <= Chip::warpSize || lines * line > vectors * mostPadding)
+  KernelModel &model = trace.getModel();
+  const TraceAxis &columns = trace.getOuterAxis();
+  TilePlan tiling = tileSerial(trace, chip);
+  double vectors = model.estimate(columns.vectors);
+  auto tile = double(tiling[columns].vectors);
+  double tiles = std::ceil(vectors / tile);
+  if (tile <= Chip::warpSize || tiles * tile > vectors * mostPadding)
     return false;
   // Fewer threads take longer, unless they fill the chip or have little to do.
-  double warps = trace.getModel().estimate(trace.getOuterAxis().extent) * lines;
-  return !columns.extent.getConstant() || warps >= 4 * chip.multiprocessors ||
+  double warps = tiles * double(tiling.warps);
+  return !columns.extent.getConstant() ||
+         warps * model.estimate(trace.getWalk().batchExtent) >=
+             4 * chip.multiprocessors ||
          countInstructions(trace) <= fewInstructions * warps * Chip::warpSize;
 }
 
-std::optional<Walk> fuse::findSerialLines(KernelModel &model, const Walk &flat,
-                                          const Chip &chip) {
+std::optional<Walk> fuse::findBatches(KernelModel &model, const Walk &flat,
+                                      const Chip &chip) {
   std::optional<int64_t> width = findNarrowWidth(Trace(model, flat));
   if (!width)
     return std::nullopt;
-  for (Walk &walk : getShorterSerialWalks(model, flat)) {
-    walk.outerWidth = 1;
-    walk.innerWidth = *width;
+  for (Walk &walk : getBatchedWalks(model, flat)) {
+    walk.outerWidth = *width;
     Trace trace(model, walk);
-    const TraceAxis &columns = trace.getInnerAxis();
+    const TraceAxis &columns = trace.getOuterAxis();
     bool sharesAddresses =
         llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
           return !node->as<traced::Access>() || hasFixedStride(*node, columns);
         });
     if (sharesAddresses && trace.followsStatedAxes() &&
-        getTiledAxes(trace).size() == 1 &&
-        columns.wholeVectors == columns.vectors && fillsLines(trace, chip))
+        columns.wholeVectors == columns.vectors && fillsTiles(trace, chip))
       return walk;
   }
   return std::nullopt;

@@ -24,10 +24,10 @@ SmallVector<Strips, 1> findStrips(KernelModel &model, const Walk &base,
 /// How long rows and columns must be for the trace's strips or pieces.
 SmallVector<Condition> getLengthConditions(const Trace &trace);
 
-/// The flat walk of a Serial schedule, taken row by row, if its loads are so
-/// narrow that an address for each would be most of the work.
-std::optional<Walk> findSerialLines(KernelModel &model, const Walk &flat,
-                                    const Chip &chip);
+/// The flat walk of a Serial schedule, with the slow dimensions as a batch, if
+/// its loads are so narrow that an address for each would be most of the work.
+std::optional<Walk> findBatches(KernelModel &model, const Walk &flat,
+                                const Chip &chip);
 
 } // namespace mlir::fuse
 

@@ -24,6 +24,14 @@ void fuse::emitTileKernel(Step &step) {
     placement.outer = arith::DivUIOp::create(builder, placement.outer, chunks);
   }
   placement.chunk = placement.inner;
+  if (const Trace &trace = step.getTrace(); !trace.getBatch().is(0)) {
+    const TraceAxis &outer = trace.getOuterAxis();
+    IndexExpr count = outer.vectors.ceilDiv(step.getTiling()[outer].vectors);
+    Value tiles = count.getConstant() ? shell.getIndex(*count.getConstant())
+                                      : shell.getParameter(count);
+    placement.batch = arith::DivUIOp::create(builder, placement.outer, tiles);
+    placement.outer = arith::RemUIOp::create(builder, placement.outer, tiles);
+  }
   TileEmitter(shell, step.getTrace(), step.getTiling(), placement,
               shell.getEnd())
       .emitPeeledEffects();
@@ -69,9 +77,14 @@ void TileEmitter::emitPeeledEffects() {
       continue;
     Value count = evaluate(countWholeTiles(axis));
     moveTo(0, trace.getModel().getKernel().getLoc());
+    // If only the last tile is ragged, LLVM then knows which of its masks hold.
+    bool isOuter = axis.role == Role::Outer;
+    bool leavesOne = isOuter && axis.vectors.ceilDiv(tiling[axis].vectors) ==
+                                    countWholeTiles(axis) + 1;
     Value fits = arith::CmpIOp::create(
-        builder, arith::CmpIPredicate::slt,
-        axis.role == Role::Outer ? placement.outer : placement.inner, count);
+        builder,
+        leavesOne ? arith::CmpIPredicate::ne : arith::CmpIPredicate::slt,
+        isOuter ? placement.outer : placement.inner, count);
     isWhole = isWhole ? arith::AndIOp::create(builder, isWhole, fits) : fits;
     whole.wholeAxes.push_back(&axis);
   }
@@ -150,7 +163,7 @@ bool TileEmitter::isExact(const TraceAxis &axis) const {
   int64_t vectors = tiling[axis].vectors;
   if (!coversExactly(axis, vectors))
     return false;
-  if (axis.role == Role::Outer || isLooped(axis) || trace.getWalk().batchExtent)
+  if (axis.role == Role::Outer || isLooped(axis) || shell.getStep().product)
     return true;
   // The chunks have to cover the longest of the axes that share them.
   std::optional<int64_t> chunks = getStaticChunks(shell.getStep());

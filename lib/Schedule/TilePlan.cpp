@@ -17,8 +17,7 @@ TilePlan fuse::tile(Schedule schedule, const Trace &trace, const Chip &chip,
   case Schedule::Flat:
     return tileFlat(trace, chip);
   case Schedule::Serial:
-    return getTiledAxes(trace).empty() ? tileFlat(trace, chip)
-                                       : tileSerialLines(trace);
+    return tileSerial(trace, chip);
   case Schedule::Lines:
     return tileLines(trace);
   case Schedule::Squares:
@@ -39,6 +38,23 @@ SmallVector<const TraceAxis *> fuse::getTiledAxes(const Trace &trace) {
         trace.isLive(axis))
       tiled.push_back(&axis);
   return tiled;
+}
+
+std::optional<int64_t> fuse::findLongestColumn(const Trace &trace) {
+  int64_t longest = 1;
+  for (const TraceAxis *axis : getTiledAxes(trace)) {
+    std::optional<int64_t> vectors = axis->vectors.getConstant();
+    if (!vectors)
+      return std::nullopt;
+    longest = std::max(longest, *vectors);
+  }
+  return longest;
+}
+
+bool fuse::readsAgain(const Trace &trace) {
+  return llvm::any_of(trace.getLiveNodes(), [&](TraceNode *node) {
+    return node->stage > 0 && trace.getTiledAxis(*node);
+  });
 }
 
 /// The other half is for addresses and for what is computed on the way.
@@ -70,6 +86,15 @@ static double countWords(const Trace &trace) {
 int64_t fuse::getElementBudget(const Trace &trace) {
   auto budget = static_cast<uint64_t>(registersForTiles / countWords(trace));
   return std::clamp<int64_t>(llvm::bit_floor(budget), minElementsPerThread, 32);
+}
+
+int64_t fuse::getRowBudget(const Trace &trace, bool isNarrow) {
+  // A lone operand at constant offsets has the registers all to itself.
+  const TraceAxis &outer = trace.getOuterAxis();
+  bool isAlone = isNarrow && outer.extent.getConstant() &&
+                 std::round(countWords(trace)) == 1;
+  int64_t elements = isAlone ? registersForTiles : getElementBudget(trace);
+  return std::max<int64_t>(elements / outer.width, 1);
 }
 
 int64_t fuse::getCheapElementBudget(const Trace &trace) {

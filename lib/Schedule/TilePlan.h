@@ -55,18 +55,29 @@ struct TilePlan {
 TilePlan tile(Schedule schedule, const Trace &trace, const Chip &chip,
               std::optional<int64_t> capacity = std::nullopt);
 
-TilePlan tileFlat(const Trace &trace, const Chip &chip);
+/// Gives a thread no more than `mostVectors`.
+TilePlan tileFlat(const Trace &trace, const Chip &chip,
+                  int64_t mostVectors = INT64_MAX);
 TilePlan tileLines(const Trace &trace);
-TilePlan tileSerialLines(const Trace &trace);
 TilePlan tileSquares(const Trace &trace);
 TilePlan tileRows(const Trace &trace, std::optional<int64_t> capacity);
 TilePlan tileColumns(const Trace &trace, const Chip &chip);
+TilePlan tileSerial(const Trace &trace, const Chip &chip);
 
 /// The live inner axes that have a place in the tile, but not their edges.
 SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
 
+/// The most vectors along any of those, and at least 1, if all are static.
+std::optional<int64_t> findLongestColumn(const Trace &trace);
+
+/// Whether anything varies along one of those after a reduction has ended.
+bool readsAgain(const Trace &trace);
+
 /// How many elements of each tile a thread has the registers for.
 int64_t getElementBudget(const Trace &trace);
+
+/// How many rows of an outer vector a thread has the registers for.
+int64_t getRowBudget(const Trace &trace, bool isNarrow);
 
 /// How many elements a thread should take if it has much to set up, and they
 /// are cheap enough for that to show. Otherwise 0.

@@ -57,9 +57,15 @@ SmallVector<Value> TileEmitter::emitLoop(const TraceAxis &axis,
   moveTo(parent, loc);
   Value stride = builder.constant(indexType, tiling[axis].vectors);
   Value begin = builder.constant(indexType, 0);
-  // The chunks that share an axis take turns.
-  if (axis.role == Role::Grid ||
-      (axis.role == Role::Tile && trace.getWalk().phase == Phase::Partial)) {
+  if (axis.role == Role::Grid && axis.vectors.is(tiling[axis].vectors)) {
+    // The first chunk takes the only step. In this form, no loop is left of it.
+    Value isFirst = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
+                                          placement.chunk, begin);
+    end = builder.select(isFirst, end, begin);
+  } else if (axis.role == Role::Grid ||
+             (axis.role == Role::Tile &&
+              trace.getWalk().phase == Phase::Partial)) {
+    // The chunks that share an axis take turns.
     begin = arith::MulIOp::create(builder, placement.chunk, stride);
     stride = arith::MulIOp::create(builder, shell.getChunkCount(), stride);
   }

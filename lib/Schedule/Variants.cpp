@@ -118,9 +118,7 @@ void Planner::add(Variant variant) {
   if (isComplete() ||
       llvm::any_of(variant.conditions, std::mem_fn(&Condition::neverHolds)))
     return;
-  llvm::erase_if(variant.conditions, [](const Condition &condition) {
-    return condition.value.getConstant().has_value();
-  });
+  llvm::erase_if(variant.conditions, std::mem_fn(&Condition::alwaysHolds));
   variants.push_back(std::move(variant));
 }
 
@@ -151,9 +149,7 @@ void Planner::addCapacities(const WalkChoice &choice, const Trace &trace) {
     return;
   // Unused capacity costs instructions, and each capacity costs compile time.
   // The fine steps go to aligned rows that a loop would have to read again.
-  bool rereads = llvm::any_of(trace.getLiveNodes(), [&](TraceNode *node) {
-    return node->stage > 0 && trace.getTiledAxis(*node);
-  });
+  bool rereads = readsAgain(trace);
   SmallVector<int64_t> capacities = {32, 256, 1024};
   if (choice.walk.pieces)
     capacities = {mostOddCapacity};
@@ -215,14 +211,16 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   const TilePlan &tiling = whole.steps.front().getTiling();
   if (choice.schedule == Schedule::Rows && indexBits == 32)
     addCapacities(choice, trace);
-  if (choice.walk.sweep == Sweep::Tile && (indexBits == 32 || variants.empty()))
+  if (choice.walk.sweep == Sweep::Tile && choice.schedule != Schedule::Serial &&
+      (indexBits == 32 || variants.empty()))
     addSplit(choice, trace);
 
   // A dynamic axis may be far shorter than its tile.
   if (hasFallback)
     for (const TraceAxis &axis : trace.getAxes())
       if (tiling.tiles.contains(&axis) && !axis.extent.getConstant() &&
-          (axis.depth > 0 || choice.schedule == Schedule::Squares))
+          (axis.depth > 0 || choice.schedule == Schedule::Squares ||
+           choice.walk.batchExtent))
         whole.conditions.push_back({axis.extent, Kind::AtLeast,
                                     tiling[axis].vectors * axis.width / 4});
   if (const Walk &walk = choice.walk;
@@ -234,17 +232,18 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
 
 /// Leaves it to the launch's sizes whether threads share a column.
 void Planner::addChoice(const WalkChoice &choice, bool hasFallback) {
-  if (choice.whenShared.empty())
+  if (llvm::all_of(choice.whenShared, std::mem_fn(&Condition::alwaysHolds)))
     return addFamily(choice, hasFallback);
   Walk walk = choice.walk;
   walk.sweep = Sweep::Tile;
   addFamily({Schedule::Columns, walk, choice.cost, choice.whenShared},
             hasFallback);
-  walk.sweep = Sweep::Grid;
-  if (std::optional<Walk> lines =
-          isComplete() ? std::nullopt : findSerialLines(model, walk, chip))
-    addFamily({Schedule::Serial, *lines, choice.cost},
-              /*hasFallback=*/!lines->outerExtent.is(1));
+  if (!walk.hasInnerDims())
+    walk.sweep = Sweep::Grid;
+  if (std::optional<Walk> batched =
+          isComplete() ? std::nullopt : findBatches(model, walk, chip))
+    addFamily({Schedule::Serial, *batched, choice.cost},
+              /*hasFallback=*/!batched->batchExtent.is(1));
   addFamily({Schedule::Serial, walk, choice.cost}, hasFallback);
 }
 
@@ -261,7 +260,7 @@ void Planner::addFewLongRows(WalkChoice choice) {
   for (const TraceAxis *axis : getTiledAxes(step.getTrace()))
     variant.conditions.push_back(
         {axis->extent, Kind::AtLeast,
-         step.getTiling()[*axis].vectors * axis->width});
+         step.getTiling()[*axis].vectors * axis->width / 2});
   add(std::move(variant));
 }
 

@@ -40,6 +40,8 @@ private:
   const Chip &chip;
   /// The longest extent that a tile could reduce, or 0.
   IndexExpr rows;
+  /// The elements that a thread has the registers for.
+  int64_t elementBudget;
   /// The widest first.
   SmallVector<int64_t> widths;
   /// The dynamic sizes that may be assumed to be multiples.
@@ -78,6 +80,7 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
     : model(model), base(base), chip(chip),
       rows(model.getAlgebra().constant(0)) {
   Trace trace(model, base);
+  elementBudget = getElementBudget(trace);
   for (const TraceAxis *axis : getTiledAxes(trace))
     if (model.estimate(axis->extent) > model.estimate(rows))
       rows = axis->extent;
@@ -197,10 +200,17 @@ Condition Chooser::hasRowsToShare(IndexExpr count, int64_t width) const {
 
 SmallVector<Condition> Chooser::getWhenShared(int64_t width) const {
   constexpr int64_t fewRows = 16;
-  return {{rows, Condition::Kind::AtLeast, fewRows + 1},
-          {base.outerExtent, Condition::Kind::AtMost,
-           getPlentyOfColumns(chip, width) - 1},
-          hasRowsToShare(rows, width)};
+  // Threads share what one cannot hold, rather than read it twice.
+  if (base.hasInnerDims() && rows.getConstant())
+    return {{rows * width, Condition::Kind::AtLeast, elementBudget + 1}};
+  SmallVector<Condition> conditions = {
+      {rows, Condition::Kind::AtLeast, fewRows + 1},
+      hasRowsToShare(rows, width)};
+  // Long columns that are read twice stay in the cache only if few are open.
+  if (!base.hasInnerDims())
+    conditions.push_back({base.outerExtent, Condition::Kind::AtMost,
+                          getPlentyOfColumns(chip, width) - 1});
+  return conditions;
 }
 
 void Chooser::considerReductions() {
@@ -218,17 +228,16 @@ void Chooser::considerReductions() {
       consider(Schedule::Columns, base, width, 1);
     else
       consider(Schedule::Serial, serial, width, 1);
-  // Serial may be the better after all, if it can go by lines.
-  if (best->schedule == Schedule::Rows && !base.hasInnerDims() &&
-      !llvm::all_of(getWhenShared(1), isLikely))
-    if (std::optional<Walk> lines = findSerialLines(model, serial, chip))
-      if (double cost = price(Schedule::Serial, *lines); cost < best->cost)
-        best = {Schedule::Serial, serial, cost};
-  if (best->schedule != Schedule::Rows && !base.hasInnerDims())
+  if (best->schedule != Schedule::Rows)
     best->whenShared = getWhenShared(best->walk.outerWidth);
 }
 
 std::optional<WalkChoice> Chooser::improveByStrips(const WalkChoice &plain) {
+  // Merging the classes costs about as much as this many rows.
+  constexpr int64_t rowsForMerge = 48;
+  // Narrow loads of static rows need no addresses of their own.
+  if (rows.getConstant().value_or(INT64_MAX) < 2 * rowsForMerge)
+    return std::nullopt;
   int64_t width = widths.front();
   best = plain;
   for (const Strips &strips : findStrips(model, base, width)) {
@@ -238,8 +247,6 @@ std::optional<WalkChoice> Chooser::improveByStrips(const WalkChoice &plain) {
   }
   if (!best->walk.strips)
     return std::nullopt;
-  // Merging the classes costs about as much as this many rows.
-  constexpr int64_t rowsForMerge = 48;
   if (!base.hasInnerDims())
     best->whenShared = {hasRowsToShare(rows - rowsForMerge, width)};
   return best;

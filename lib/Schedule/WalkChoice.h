@@ -12,8 +12,7 @@ struct WalkChoice {
   Schedule schedule;
   Walk walk;
   double cost;
-  /// If not empty, Serial could run the kernel too, and this is when Columns is
-  /// the better.
+  /// When threads should share a column. Serial takes the other sizes.
   SmallVector<Condition> whenShared = {};
 };
 

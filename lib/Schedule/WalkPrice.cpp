@@ -32,8 +32,18 @@ static double countPartialStores(const Trace &trace, Lanes lanes) {
   return bytes;
 }
 
-static bool isUsable(const Trace &trace) {
+static bool hasRuns(const Trace &trace) {
+  return llvm::any_of(trace.getLiveNodes(), [](TraceNode *node) {
+    const auto *access = node->as<traced::Access>();
+    return access && access->run;
+  });
+}
+
+static bool isUsable(Schedule schedule, const Trace &trace) {
   const Walk &walk = trace.getWalk();
+  // Vectors across memory would seem to save index arithmetic, and do not.
+  if (schedule == Schedule::Rows && walk.innerWidth > 1 && !hasRuns(trace))
+    return false;
   // Short rows are never shifted, and must not be priced as if they were.
   if (walk.rowStart &&
       llvm::none_of(getTiledAxes(trace), std::mem_fn(&TraceAxis::isShifted)))
@@ -44,11 +54,10 @@ static bool isUsable(const Trace &trace) {
   return trace.followsStatedAxes() && trace.stripsFit();
 }
 
-static Lanes getLanes(Schedule schedule, const Walk &walk) {
+static Lanes getLanes(Schedule schedule) {
   if (schedule == Schedule::Squares)
     return Lanes::Either;
-  bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows ||
-                    (schedule == Schedule::Serial && walk.hasInnerDims());
+  bool alongInner = schedule == Schedule::Lines || schedule == Schedule::Rows;
   return alongInner ? Lanes::AlongInner : Lanes::AlongOuter;
 }
 
@@ -102,11 +111,11 @@ static double getAdvantage(Schedule schedule, const Trace &trace,
 double fuse::priceWalk(Schedule schedule, const Trace &trace, const Chip &chip,
                        int64_t widest) {
   constexpr double unusable = std::numeric_limits<double>::infinity();
-  if (!isUsable(trace))
+  if (!isUsable(schedule, trace))
     return unusable;
   const Walk &walk = trace.getWalk();
   TilePlan tiling = tile(schedule, trace, chip);
-  Lanes lanes = getLanes(schedule, walk);
+  Lanes lanes = getLanes(schedule);
   TraceCost cost = estimateCost(trace, lanes);
   cost.instructions *= getPaddingFactor(trace, tiling);
   cost.instructions += countShuffles(trace, tiling);

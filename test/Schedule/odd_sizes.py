@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from support import DTYPES, Program, compile_program
+from support import DTYPES, Program, Run, assert_same, compile_program
 from support.arrays import Array
 
 TARGET = 1.5
@@ -132,6 +132,15 @@ KERNELS: list[tuple[str, Op, Dims]] = [
     ("full sum", make_sum(2, 0, 1), (1024,)),
 ]
 """With the sizes before the columns."""
+
+
+def check(program: Program, op: Op, rng: np.random.Generator, shape: Dims, element: str) -> Run:
+    """Compares with the reference on small whole numbers, whose sums are exact in 16 bits."""
+    x = rng.integers(-2, 3, shape).astype("f8")
+    other = rng.integers(-99, 99, [shape[dim] for dim in op.other]).astype("f8")
+    run = program.run(x.astype(DTYPES[element]), other.astype(DTYPES[element]))
+    assert_same(run.result, op.reference(x, other).astype(DTYPES[element]))
+    return run
 
 
 def compare_odd_with_round(count: Callable[[int], int]) -> float:

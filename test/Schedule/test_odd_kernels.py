@@ -8,13 +8,13 @@ from Schedule.odd_sizes import (
     ADD,
     ADD_TRANSPOSE,
     TARGET,
+    check,
     compare_odd_with_round,
     make_bias,
     make_centring,
     make_sum,
     make_transpose,
 )
-from support import DTYPES, assert_same
 
 WARP_BYTES = 32 * 16
 BROADCAST_SHAPES = [(3, 2), (70, 5), (1, 2051), (5, 4099), (33, 263), (129, 702), (197, 261)]
@@ -37,15 +37,6 @@ CASES = {
     "outer centring": (make_centring(3, 0, 2), PIECE_SHAPES),
     "split rows": (make_sum(2, 1), [(3, 65537), (2, 70003)]),
 }
-
-
-def check(program, op, rng, shape, element):
-    """Small whole numbers, so that sums stay exact in 16 bits."""
-    x = rng.integers(-2, 3, shape).astype("f8")
-    other = rng.integers(-99, 99, [shape[dim] for dim in op.other]).astype("f8")
-    run = program.run(x.astype(DTYPES[element]), other.astype(DTYPES[element]))
-    assert_same(run.result, op.reference(x, other).astype(DTYPES[element]))
-    return run
 
 
 @pytest.mark.parametrize("element", ["f32", "f16"])
@@ -92,6 +83,7 @@ def test_dynamic_rows_that_end_before_an_aligned_address(compile_mlir, rng, elem
         ("outer axes", (15, 7), True),
         ("transpose", (64,), False),
         ("short columns", (32, 4), False),
+        ("column centring", (4,), False),
     ],
 )
 def test_instructions_for_each_element(compile_mlir, rng, name, rows, is_wide, element, is_dynamic):

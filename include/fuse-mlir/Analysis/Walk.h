@@ -149,10 +149,9 @@ SmallVector<Walk, 1> partitionKernel(KernelModel &model);
 /// axis.
 SmallVector<Walk, 1> getShorterWalks(KernelModel &model, const Walk &walk);
 
-/// The same for a walk whose reductions are loops, from the most dimensions
-/// moved to the fewest.
-SmallVector<Walk, 1> getShorterSerialWalks(KernelModel &model,
-                                           const Walk &walk);
+/// The walks that set the slowest outer dimensions of `walk` aside as a batch,
+/// from none of them to all but one.
+SmallVector<Walk, 1> getBatchedWalks(KernelModel &model, const Walk &walk);
 
 } // namespace mlir::fuse
 
