@@ -48,7 +48,7 @@ static Spread spreadThreads(const Trace &trace, const Chip &chip,
 /// as many as it takes to hold it, with `rowsPerThread` each.
 static Spread fitSharers(const Trace &trace, Spread spread,
                          int64_t rowsPerThread) {
-  std::optional<int64_t> rows = findLongestColumn(trace);
+  std::optional<int64_t> rows = findLongestAxis(trace);
   // Twice the threads are better than reading a column twice, unless dynamic
   // addresses leave them short of registers.
   bool mayDouble =

@@ -62,15 +62,19 @@ static void peel(TilePlan &tiling) {
 }
 
 /// A warp keeps to one row, so that all of a thread's accesses share an
-/// address. Dynamic rows may be short, so it takes half as much of two.
+/// address. If rows may be too short for that, it takes two.
 static TilePlan tileLongLines(const Trace &trace, int64_t elementsPerThread) {
-  int64_t width = trace.getWalk().innerWidth;
-  int64_t perWarp = trace.getInnerAxis().extent.getConstant() ? 1 : 2;
-  int64_t line = Chip::warpSize *
-                 std::max<int64_t>(elementsPerThread / perWarp / width, 1);
-  int64_t rows =
+  int64_t most =
+      Chip::warpSize *
+      std::max<int64_t>(elementsPerThread / trace.getWalk().innerWidth, 2);
+  int64_t line = std::min<int64_t>(
+      most,
+      llvm::alignTo(findLongestAxis(trace).value_or(most / 2), Chip::warpSize));
+  int64_t rowsPerWarp = 2 * line <= most ? 2 : 1;
+  int64_t rowWarps =
       std::gcd(trace.getOuterAxis().vectors.getConstant().value_or(1), warps);
-  TilePlan tiling = tileGrid(trace, line, rows * perWarp * line, rows);
+  TilePlan tiling =
+      tileGrid(trace, line, rowWarps * rowsPerWarp * line, rowWarps);
   peel(tiling);
   return tiling;
 }
@@ -88,7 +92,7 @@ TilePlan fuse::tileLines(const Trace &trace) {
       elements > 0 && walk.separatesEdges &&
       llvm::all_of(getTiledAxes(trace), [&](const TraceAxis *axis) {
         return trace.getModel().estimate(axis->extent) >=
-               double(elements * Chip::warpSize);
+               double(elements * Chip::warpSize / 4);
       }))
     return tileLongLines(trace, elements);
 

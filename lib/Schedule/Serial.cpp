@@ -37,7 +37,7 @@ static TilePlan tileBatch(const Trace &trace, const Chip &chip,
 TilePlan fuse::tileSerial(const Trace &trace, const Chip &chip) {
   bool isBatched = bool(trace.getWalk().batchExtent);
   int64_t budget = getRowBudget(trace, /*isNarrow=*/isBatched);
-  std::optional<int64_t> rows = findLongestColumn(trace);
+  std::optional<int64_t> rows = findLongestAxis(trace);
   bool areHeld = rows && *rows <= budget;
   int64_t mostVectors =
       llvm::bit_floor<uint64_t>(areHeld ? budget / *rows : budget);

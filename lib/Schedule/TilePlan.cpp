@@ -40,7 +40,7 @@ SmallVector<const TraceAxis *> fuse::getTiledAxes(const Trace &trace) {
   return tiled;
 }
 
-std::optional<int64_t> fuse::findLongestColumn(const Trace &trace) {
+std::optional<int64_t> fuse::findLongestAxis(const Trace &trace) {
   int64_t longest = 1;
   for (const TraceAxis *axis : getTiledAxes(trace)) {
     std::optional<int64_t> vectors = axis->vectors.getConstant();

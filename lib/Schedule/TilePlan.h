@@ -68,7 +68,7 @@ TilePlan tileSerial(const Trace &trace, const Chip &chip);
 SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
 
 /// The most vectors along any of those, and at least 1, if all are static.
-std::optional<int64_t> findLongestColumn(const Trace &trace);
+std::optional<int64_t> findLongestAxis(const Trace &trace);
 
 /// Whether anything varies along one of those after a reduction has ended.
 bool readsAgain(const Trace &trace);

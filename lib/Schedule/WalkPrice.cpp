@@ -48,8 +48,13 @@ static bool isUsable(Schedule schedule, const Trace &trace) {
   if (walk.rowStart &&
       llvm::none_of(getTiledAxes(trace), std::mem_fn(&TraceAxis::isShifted)))
     return false;
+  // A thread's rows have to be misaligned alike, which a permutation spoils.
+  auto variesByRow = [&](const TraceAxis *axis) {
+    return axis->position.dependsOn(trace.getOuterAxis().lane);
+  };
   if (walk.outerStride > 1 &&
-      walk.outerWidth * walk.innerWidth > getCheapElementBudget(trace))
+      (walk.outerWidth * walk.innerWidth > getCheapElementBudget(trace) ||
+       llvm::any_of(getTiledAxes(trace), variesByRow)))
     return false;
   return trace.followsStatedAxes() && trace.stripsFit();
 }
