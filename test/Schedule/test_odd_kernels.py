@@ -17,7 +17,16 @@ from Schedule.odd_sizes import (
 )
 
 WARP_BYTES = 32 * 16
-BROADCAST_SHAPES = [(3, 2), (70, 5), (1, 2051), (7, 702), (5, 4099), (33, 263), (129, 702), (197, 261)]
+BROADCAST_SHAPES = [
+    (3, 2),
+    (70, 5),
+    (1, 2051),
+    (7, 702),
+    (5, 4099),
+    (33, 263),
+    (129, 702),
+    (197, 261),
+]
 SQUARE_SHAPES = [(128, 131), (131, 128), (129, 191), (63, 65), (17, 200), (3, 70)]
 PIECE_SHAPES = [(3, 5, 9), (70, 3, 65), (7, 3, 702), (5, 2, 1027), (17, 2, 4095), (1, 3, 4099)]
 # As many pieces as a tile has room for the edges of, and one more.
@@ -27,7 +36,10 @@ CASES = {
     "bias of columns": (make_bias(2, 0), BROADCAST_SHAPES),
     "bias of rows": (make_bias(2, 1), BROADCAST_SHAPES),
     "bias of groups": (make_bias(3, 1), [(3, 64, 263), (5, 27, 131)]),
-    "swapped rows": (make_transpose(1, 0, 2), [(9, 15, 523), (4, 3, 702), (2, 3, 2051), (40, 5, 3)]),
+    "swapped rows": (
+        make_transpose(1, 0, 2),
+        [(9, 15, 523), (4, 3, 702), (2, 3, 2051), (40, 5, 3)],
+    ),
     "transpose": (make_transpose(1, 0), SQUARE_SHAPES),
     "addition of a transpose": (ADD_TRANSPOSE, SQUARE_SHAPES),
     "short columns": (make_sum(3, 1), [(3, 4, 511), (4, 1, 702), (1, 9, 257), (9, 3, 5)]),

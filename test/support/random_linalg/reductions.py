@@ -86,9 +86,8 @@ def reduce_tall_columns(b: Builder, x: Tensor) -> Tensor:
     return _reduce_to(b, x, [*range(len(batch)), *range(len(batch + rows), x.rank)])
 
 
-def normalise(b: Builder, x: Tensor) -> Tensor:
+def _normalise_to(b: Builder, x: Tensor, kept: list[int]) -> Tensor:
     """Each element meets a statistic of its row, once or twice over."""
-    kept = _choose_kept(b, x)
     for _ in range(b.rng.randint(1, 2)):
         statistic = _reduce_to(b, x, kept)
         dims = range(x.rank)
@@ -100,6 +99,25 @@ def normalise(b: Builder, x: Tensor) -> Tensor:
         outs = [(b.empty(x.shape, x.element), dims)]
         (x,) = b.generic(x.rank, ins, outs, lambda body, v: [body.mix(v[0], v[1])])
     return x
+
+
+def normalise(b: Builder, x: Tensor) -> Tensor:
+    return _normalise_to(b, x, _choose_kept(b, x))
+
+
+def treat_short_columns(b: Builder, x: Tensor) -> Tensor:
+    """A few long rows of any length, often in batches, reduced or normalised."""
+    require(b.max_elements >= 20_000)
+    batch = [b.size_between(1, 4) for _ in range(b.rng.choice([0, 1, 1, 2]))]
+    rows = b.size_between(1, 8) if b.chance(0.7) else b.size_between(9, 40)
+    longest = min(3 * b.max_elements // count([*batch, rows]), 1300)
+    shape = (*batch, rows, b.size_between(longest // 5, longest))
+    x = make_view(b, shape, x.element) if b.chance(0.3) else b.argument(shape, x.element)
+    if b.chance(0.4):
+        x = generic(b, x)
+        require(x.shape == shape)
+    treat = _normalise_to if b.chance(0.6) else _reduce_to
+    return treat(b, x, [*range(len(batch)), x.rank - 1])
 
 
 def reduce_with_body(b: Builder, x: Tensor) -> Tensor:
