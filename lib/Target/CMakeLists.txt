@@ -4,6 +4,7 @@ add_fuse_library(FuseTarget
   CodeGen.cpp
   EmitBinaries.cpp
   Ptxas.cpp
+  SignedZeros.cpp
   Subprocess.cpp
   Toolkit.cpp
   Unpacking.cpp

@@ -3,6 +3,7 @@
 #include "fuse-mlir/Target/CodeGen.h"
 
 #include "CertainLoads.h"
+#include "SignedZeros.h"
 #include "Unpacking.h"
 #include "fuse-mlir/Target/Toolkit.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -213,6 +214,7 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
     late.addPass(mlir::fuse::UnmaskCertainLoadsPass());
     late.addPass(EarlyCSEPass());
     late.addPass(ADCEPass());
+    late.addPass(mlir::fuse::KeepSignedZerosPass());
     passes.addPass(createModuleToFunctionPassAdaptor(std::move(late)));
     return passes;
   });

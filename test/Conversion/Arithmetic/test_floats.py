@@ -1,10 +1,13 @@
 """The float ops that have one right result, bit for bit."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 from support import DTYPES, assert_same
 from support.elementwise import Formula, compile_formulas
+from support.exact_ops import BINARY, UNARY, compare, maximum, minimum, round_half_away
 from support.floats import (
     FLOAT_TYPES,
     get_limits,
@@ -35,39 +38,15 @@ def check(cases, inputs, arrays, folder, chip, per_thread):
         assert_same(results[ops], expected)
 
 
-def maximum(a, b):
-    return np.where(a == b, np.where(np.signbit(a), b, a), np.maximum(a, b))
-
-
-def minimum(a, b):
-    return -maximum(-a, -b)
-
-
-def round_half_away(a):
-    return np.where(np.abs(a - np.trunc(a)) == 0.5, a + np.copysign(0.5, a), np.rint(a))
-
-
 @each_type
 def test_arithmetic(element, per_thread, chip, tmp_path, rng):
     x, y = sample_tuples(element, 2, 8192, rng)
     # numpy's own f64 is right, and f64 is wide enough to round twice for the others.
     a, b = x.astype(np.float64), y.astype(np.float64)
-    binary = {
-        "arith.addf": a + b, "arith.subf": a - b, "arith.mulf": a * b, "arith.divf": a / b,
-        "arith.remf": np.fmod(a, b), "math.copysign": np.copysign(a, b),
-        "arith.maximumf": maximum(a, b), "arith.minimumf": minimum(a, b),
-        "arith.maxnumf": np.where(np.isnan(a), b, np.where(np.isnan(b), a, maximum(a, b))),
-        "arith.minnumf": np.where(np.isnan(a), b, np.where(np.isnan(b), a, minimum(a, b))),
-    }  # fmt: skip
-    unary = {
-        "arith.negf": -a, "math.absf": np.abs(a), "math.floor": np.floor(a),
-        "math.ceil": np.ceil(a), "math.trunc": np.trunc(a), "math.roundeven": np.rint(a),
-        "math.round": round_half_away(a), "math.sqrt": np.sqrt(a),
-    }  # fmt: skip
     product = round_once(to_exact(a * b), element).astype(np.float64)
     values = {
-        **{f"{op} %x, %y": value for op, value in binary.items()},
-        **{f"{op} %x": value for op, value in unary.items()},
+        **{f"{op} %x, %y": compute(a, b) for op, compute in BINARY.items()},
+        **{f"{op} %x": compute(a) for op, compute in UNARY.items()},
         f"%p = arith.mulf %x, %y : {element}; arith.addf %p, %x": product + a,
         f"%c = arith.constant -1.0 : {element}; %m = math.absf %y : {element};"
         "math.clampf %x to [%c, %m]": maximum(minimum(a, np.abs(b)), np.full_like(a, -1)),
@@ -84,10 +63,8 @@ def test_predicates_and_fma(element, per_thread, chip, tmp_path, rng):
     x, y = sample_tuples(element, 2, 1024, rng)
     a, b = to_exact(x), to_exact(y)
     unordered = np.isnan(a) | np.isnan(b)
-    relations = {"eq": a == b, "gt": a > b, "ge": a >= b, "lt": a < b, "le": a <= b, "ne": a != b}
     truths = {
-        **{f"arith.cmpf o{name}, %x, %y": holds & ~unordered for name, holds in relations.items()},
-        **{f"arith.cmpf u{name}, %x, %y": holds | unordered for name, holds in relations.items()},
+        **{f"arith.cmpf {predicate}, %x, %y": holds for predicate, holds in compare(a, b).items()},
         "arith.cmpf ord, %x, %y": ~unordered,
         "arith.cmpf uno, %x, %y": unordered,
         "math.isnan %x": np.isnan(a),
@@ -103,6 +80,31 @@ def test_predicates_and_fma(element, per_thread, chip, tmp_path, rng):
     u, v = (np.full(x.size, value, x.dtype) for value in (1 + epsilon, -1 - 2 * epsilon))
     cases.append((element, f"math.fma %u, %u, %v : {element}", np.full_like(x, epsilon**2)))
     check(cases, dict.fromkeys("xyuv", element), [x, y, u, v], tmp_path, chip, per_thread)
+
+
+@each_type
+@pytest.mark.parametrize("bound", ["0.0", "-0.0", "any"])
+def test_a_selection_picks_its_own_zero(element, per_thread, bound, chip, tmp_path):
+    """Most of these look like a minimum, a maximum or a magnitude, and are not."""
+    values = np.array([-1.0, -0.0, 0.0, 1.0, np.nan])
+    a, b = (grid.ravel() for grid in np.meshgrid(values, values))
+    define = f"arith.negf %y : {element}"
+    if bound != "any":
+        define, b = f"arith.constant {bound} : {element}", np.full_like(a, float(bound))
+    operands = {"%x": a, "%b": b, "%minus_x": -a, "%minus_b": -b}
+    arms = [("%x", other) for other in ("%b", "%minus_b", "%minus_x")]
+    arms += [pair[::-1] for pair in arms]
+    cases = []
+    for (predicate, holds), (first, second) in itertools.product(compare(a, b).items(), arms):
+        ops = f"""%b = {define}; %minus_b = arith.negf %b : {element};
+        %minus_x = arith.negf %x : {element}; %holds = arith.cmpf {predicate}, %x, %b : {element};
+        arith.select %holds, {first}, {second} : i1, {element}"""
+        expected = np.where(holds, operands[first], operands[second]).astype(DTYPES[element])
+        # A comparison that several selections shared would hide them from LLVM.
+        cases.append((element, ops.replace("%x", f"%x{len(cases)}"), expected))
+    inputs = dict.fromkeys([*(f"x{number}" for number in range(len(cases))), "y"], element)
+    arrays = np.array([a] * len(cases) + [-b]).astype(DTYPES[element])
+    check(cases, inputs, arrays, tmp_path, chip, per_thread)
 
 
 def sample_near_ties(element, rng):
