@@ -84,14 +84,26 @@ static AxisTile tileLoop(const Trace &trace, const TraceAxis &axis,
           /*totals=*/sharers};
 }
 
+/// Such a combiner takes rows in turn, so a thread gets those of all the others
+/// that share its column. The tile has to stay small.
+static bool reducesInOrder(const Trace &trace) {
+  return llvm::any_of(trace.getLiveNodes(), [](TraceNode *node) {
+    const auto *reduce = node->as<traced::Reduce>();
+    return reduce && !reduce->kind;
+  });
+}
+
 TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
   const TraceAxis &outer = trace.getOuterAxis();
   bool isNarrow = !trace.getWalk().strips &&
                   trace.getWalk().phase != Phase::Combine &&
-                  findNarrowWidth(trace);
+                  !reducesInOrder(trace) && findNarrowWidth(trace);
   int64_t budget = getRowBudget(trace, isNarrow);
   Spread spread = spreadThreads(trace, chip, isNarrow);
-  if (!trace.getWalk().strips)
+  constexpr int64_t mostRowsInOrder = 8;
+  if (reducesInOrder(trace))
+    budget = std::min(budget, mostRowsInOrder);
+  else if (!trace.getWalk().strips)
     spread = fitSharers(trace, spread, budget);
 
   TilePlan tiling;

@@ -62,7 +62,7 @@ static void peel(TilePlan &tiling) {
 }
 
 /// A warp keeps to one row, so that all of a thread's accesses share an
-/// address. If rows may be too short for that, it takes two.
+/// address. It takes two if they are dynamic, or would fill half of it at most.
 static TilePlan tileLongLines(const Trace &trace, int64_t elementsPerThread) {
   int64_t most =
       Chip::warpSize *
@@ -92,7 +92,7 @@ TilePlan fuse::tileLines(const Trace &trace) {
       elements > 0 && walk.separatesEdges &&
       llvm::all_of(getTiledAxes(trace), [&](const TraceAxis *axis) {
         return trace.getModel().estimate(axis->extent) >=
-               double(elements * Chip::warpSize / 4);
+               double(elements * Chip::warpSize) / 4;
       }))
     return tileLongLines(trace, elements);
 

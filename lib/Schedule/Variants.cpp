@@ -218,11 +218,12 @@ void Planner::addFamily(const WalkChoice &choice, bool hasFallback) {
   // A dynamic axis may be far shorter than its tile.
   if (hasFallback)
     for (const TraceAxis &axis : trace.getAxes())
-      if (tiling.tiles.contains(&axis) && !axis.extent.getConstant() &&
+      if (int64_t least = tiling[axis].vectors * axis.width / 4;
+          least > 0 && tiling.tiles.contains(&axis) &&
+          !axis.extent.getConstant() &&
           (axis.depth > 0 || choice.schedule == Schedule::Squares ||
            choice.walk.batchExtent))
-        whole.conditions.push_back({axis.extent, Kind::AtLeast,
-                                    tiling[axis].vectors * axis.width / 4});
+        whole.conditions.push_back({axis.extent, Kind::AtLeast, least});
   if (const Walk &walk = choice.walk;
       hasFallback && walk.outerStride > 1 && !walk.outerExtent.getConstant())
     whole.conditions.push_back({walk.outerExtent, Kind::AtLeast,

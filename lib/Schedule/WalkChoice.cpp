@@ -199,7 +199,8 @@ Condition Chooser::hasRowsToShare(IndexExpr count, int64_t width) const {
 }
 
 SmallVector<Condition> Chooser::getWhenShared(int64_t width) const {
-  constexpr int64_t fewRows = 16;
+  // Meeting costs far more if it has to keep the rows in order.
+  int64_t fewRows = reducesByKinds(model) ? 16 : 64;
   // Threads share what one cannot hold, rather than read it twice.
   if (base.hasInnerDims() && rows.getConstant())
     return {{rows * width, Condition::Kind::AtLeast, elementBudget + 1}};

@@ -12,7 +12,8 @@ struct WalkChoice {
   Schedule schedule;
   Walk walk;
   double cost;
-  /// When threads should share a column. Serial takes the other sizes.
+  /// When threads should share a column. Serial takes the other sizes. Empty
+  /// if `schedule` takes them all.
   SmallVector<Condition> whenShared = {};
 };
 

@@ -32,17 +32,23 @@ static double countPartialStores(const Trace &trace, Lanes lanes) {
   return bytes;
 }
 
-static bool hasRuns(const Trace &trace) {
-  return llvm::any_of(trace.getLiveNodes(), [](TraceNode *node) {
-    const auto *access = node->as<traced::Access>();
-    return access && access->run;
+/// Whether there are accesses along both axes, and vectors cut across them all.
+static bool hasVectorsAcrossMemory(const Trace &trace) {
+  auto planes =
+      llvm::filter_to_vector(trace.getLiveNodes(), [&](TraceNode *node) {
+        return node->as<traced::Access>() && trace.getTiledAxis(*node) &&
+               node->variables.hasVector(trace.getOuterAxis());
+      });
+  return !planes.empty() && llvm::none_of(planes, [](TraceNode *node) {
+    return node->as<traced::Access>()->run;
   });
 }
 
 static bool isUsable(Schedule schedule, const Trace &trace) {
   const Walk &walk = trace.getWalk();
-  // Vectors across memory would seem to save index arithmetic, and do not.
-  if (schedule == Schedule::Rows && walk.innerWidth > 1 && !hasRuns(trace))
+  // Such vectors would seem to save index arithmetic, and do not.
+  if (schedule == Schedule::Rows && walk.innerWidth > 1 &&
+      hasVectorsAcrossMemory(trace))
     return false;
   // Short rows are never shifted, and must not be priced as if they were.
   if (walk.rowStart &&

@@ -13,14 +13,14 @@ OTHER_SHAPES = [(3, 5, 1024), (3, 7, 702), (2, 17, 259), (2, 0, 513), (0, 3, 513
 
 
 def write_scaled_centring(shape, element):
-    """In place, with an operand for each batch and one for each row, and two kinds of result."""
+    """With an operand for each batch and one for each row, and two kinds of result."""
     batches, rows, columns = shape
     return f"""
     !x = tensor<{batches}x{rows}x{columns}x{element}>
     !sums = tensor<{batches}x{columns}x{element}>
     !batch = tensor<{batches}x{element}>
     !row = tensor<{rows}x{element}>
-    func.func @main(%x: !x {{fuse.donate = 0}}, %init: !sums, %scale: !batch, %bias: !row)
+    func.func @main(%x: !x, %init: !sums, %scale: !batch, %bias: !row)
         -> (!x, !sums) {{
       %scales = linalg.broadcast ins(%scale : !batch) outs(%x : !x) dimensions = [1, 2]
       %biases = linalg.broadcast ins(%bias : !row) outs(%x : !x) dimensions = [0, 2]
@@ -39,10 +39,12 @@ def check_scaled_centring(program, rng, shape, element):
         rng.integers(1, 6, size).astype(DTYPES[element])
         for size in (shape, (batches, columns), batches, rows)
     )
-    y, sums = program.run(x, init, scale, bias).results
+    run = program.run(x, init, scale, bias)
+    y, sums = run.results
     expected = init + (x * scale[:, None, None]).sum(axis=1)
     assert_same(sums, expected)
     assert_same(y, x + bias[:, None] - expected[:, None])
+    return run
 
 
 @pytest.mark.parametrize("element", ["f32", "f16"])
@@ -57,6 +59,63 @@ def test_batches_of_dynamic_sizes(compile_mlir, chip, rng, element):
 def test_batches_with_static_sizes(compile_mlir, rng, shape, dynamic):
     declared = ["?" if dim == dynamic else size for dim, size in enumerate(shape)]
     check_scaled_centring(compile_mlir(write_scaled_centring(declared, "f16")), rng, shape, "f16")
+
+
+def test_an_operand_along_the_rows_does_not_make_them_shared(compile_mlir, rng):
+    shape = (3, 16, 1027)
+    program = compile_mlir(write_scaled_centring(shape, "f32"))
+    assert check_scaled_centring(program, rng, shape, "f32").total("barriers") == 0
+
+
+@pytest.mark.parametrize("declared", ["?x?x?", "3x5x1027"])
+def test_in_place(compile_mlir, chip, rng, declared):
+    source = f"""
+    !x = memref<{declared}xf32>
+    fuse.kernel @centre inputs(!x) outputs(!x) {{
+      fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>
+      fuse.block {{
+        %x = fuse.read #fuse.input<0> : f32
+        %sum = fuse.read #fuse.local<0> : f32
+        %y = arith.subf %x, %sum : f32
+        fuse.write %y, #fuse.output<0> : f32
+      }}
+    }}
+    func.func @main(%x: !x) {{
+      fuse.launch @centre ins(%x : !x) outs(%x : !x)
+      return
+    }}"""
+    x = rng.integers(1, 9, (3, 5, 1027)).astype("f4")
+    run = compile_mlir(source, chip=chip).run(x)
+    assert_same(run.result, x - x.sum(axis=1, keepdims=True))
+    assert [launch["block"] for launch in run.launches] == [[32, 1, 1]]
+
+
+@pytest.mark.parametrize("rows", [20, 64, 65, 256, 1246])
+def test_an_argmax_of_odd_columns_does_not_spill(compile_mlir, rng, rows):
+    source = f"""
+    !x = tensor<{rows}x259xf32>
+    !best = tensor<259xf32>
+    !at = tensor<259xi32>
+    #column = affine_map<(i, j) -> (j)>
+    func.func @main(%x: !x, %best: !best, %at: !at) -> !at {{
+      %found:2 = linalg.generic {{indexing_maps = [affine_map<(i, j) -> (i, j)>, #column, #column],
+                                 iterator_types = ["reduction", "parallel"]}}
+          ins(%x : !x) outs(%best, %at : !best, !at) {{
+      ^bb0(%value: f32, %largest: f32, %place: i32):
+        %index = linalg.index 0 : index
+        %row = arith.index_cast %index : index to i32
+        %wins = arith.cmpf ogt, %value, %largest : f32
+        %next = arith.select %wins, %value, %largest : f32
+        %next_place = arith.select %wins, %row, %place : i32
+        linalg.yield %next, %next_place : f32, i32
+      }} -> (!best, !at)
+      return %found#1 : !at
+    }}"""
+    program = compile_mlir(source, "--report")
+    x = rng.integers(1, 50, (rows, 259)).astype("f4")
+    run = program.run(x, np.zeros(259, "f4"), np.zeros(259, "i4"))
+    assert_same(run.result, x.argmax(axis=0).astype("i4"))
+    assert "no spills" in program.stdout
 
 
 @pytest.mark.parametrize("shape", [(1, 259), (5, 1027), (16, 1024)])

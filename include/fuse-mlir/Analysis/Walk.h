@@ -9,10 +9,11 @@
 //   transposition      both axes in vectors, both divided over the grid
 //   row reduction      inner axis in vectors, inside one thread block
 //   column reduction   outer axis in vectors, inner axis inside one block
+//   short columns      the same inside one thread; if the vectors are narrow,
+//                      the slow outer dimensions are set aside as a *batch*
 //   fallback           each reduction is a loop of its own thread
 //   matrix product     one walk for the result and one for each factor, with
-//                      the dimensions that all of them share set aside as a
-//                      batch
+//                      the dimensions that all of them share as the batch
 //
 //===----------------------------------------------------------------------===//
 
