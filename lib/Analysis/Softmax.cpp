@@ -157,6 +157,22 @@ static bool isProportional(const Trace &trace, const Softmax &softmax) {
   return known.lookup(trace.getFactor()) == Powers(1, softmax.sum ? -1 : 0);
 }
 
+/// Follows proportional `weight` back until it meets the softmax's statistics.
+static void findDrops(const TraceNode &weight, Softmax &softmax) {
+  ArrayRef<TraceNode *> operands = weight.operands;
+  if (weight.is<arith::SelectOp>()) {
+    bool dropsIfTrue = operands[1]->isZero();
+    if (operands[0]->stage == 0)
+      softmax.drops.emplace_back(operands[0], dropsIfTrue);
+    return findDrops(*operands[dropsIfTrue ? 2 : 1], softmax);
+  }
+  if (isConversion(weight) ||
+      (weight.is<arith::MulFOp, arith::DivFOp>() && operands[1]->stage == 0))
+    findDrops(*operands[0], softmax);
+  else if (weight.is<arith::MulFOp>() && operands[0]->stage == 0)
+    findDrops(*operands[1], softmax);
+}
+
 std::optional<Softmax> mlir::fuse::matchSoftmax(const Trace &trace) {
   SmallVector<ReductionSite> sites = trace.getLiveSites();
   auto isGiven = [](const ReductionSite &site) {
@@ -197,8 +213,10 @@ std::optional<Softmax> mlir::fuse::matchSoftmax(const Trace &trace) {
       softmax.guard = guard->node;
       softmax.whenAny = *whenAny;
     }
-    if (isProportional(trace, softmax))
-      return softmax;
+    if (!isProportional(trace, softmax))
+      continue;
+    findDrops(*trace.getFactor(), softmax);
+    return softmax;
   }
   return std::nullopt;
 }
@@ -315,6 +333,13 @@ std::optional<KeyLimit> mlir::fuse::findKeyLimit(const Trace &trace,
     for (bool visibleValue : {true, false}) {
       if (!excess ||
           infer(trace, softmax.score, node, !visibleValue) != MinusInfinity)
+        continue;
+      // A hidden key that is not dropped decides whether a masked row is NaN.
+      auto dropsHidden = [&](std::pair<TraceNode *, bool> drop) {
+        return infer(trace, drop.first, node, !visibleValue) ==
+               (drop.second ? True : False);
+      };
+      if (!softmax.drops.empty() && llvm::none_of(softmax.drops, dropsHidden))
         continue;
       IndexExpr rest = visibleValue ? excess : (excess + 1) * -1;
       int64_t perRow = extractTerm(rest, row);

@@ -39,9 +39,11 @@ private:
   /// How many steps have a key that some row sees, and how many have only keys
   /// that all rows see.
   std::pair<Value, Value> countSteps();
-  /// The state is the sums, the maximum and the total of the exponentials.
+  /// The state is the sums, the maximum, the total of the exponentials and, if
+  /// keys may be dropped, the number that were not.
   SmallVector<Value> emitStep(TileEmitter &weights, KeyLoop::Weigh weigh,
                               ValueRange state);
+  Value countKept(TileEmitter &weights);
   SmallVector<Value> emitLoops();
   ProductEmitter::Results finish(ValueRange state);
   /// The scratch buffer, and the place in it `offset` past the state of `job`.
@@ -202,7 +204,21 @@ SmallVector<Value> AttentionEmitter::emitStep(TileEmitter &weights,
   Value weighted = weights.evaluateMatrix(
       factor, keys.inBounds, builder.getZeroAttr(factor->getType()));
   Value sums = builder.apply<arith::MulFOp>(wide, {state[0], decay});
-  return {weigh(weighted, sums), maximum, total};
+  if (softmax.drops.empty())
+    return {weigh(weighted, sums), maximum, total};
+  Value kept = builder.combine(Kind::ADD, countKept(weights), state[3]);
+  return {weigh(weighted, sums), maximum, total, kept};
+}
+
+Value AttentionEmitter::countKept(TileEmitter &weights) {
+  Value kept = real(1);
+  for (auto [condition, dropsIfTrue] : softmax.drops) {
+    Value holds = weights.evaluateMatrix(condition, keys.inBounds,
+                                         builder.getBoolAttr(dropsIfTrue));
+    kept = dropsIfTrue ? builder.select(holds, real(0), kept)
+                       : builder.select(holds, kept, real(0));
+  }
+  return builder.reduce(Kind::ADD, kept, 1);
 }
 
 ProductEmitter::Results AttentionEmitter::finish(ValueRange state) {
@@ -222,8 +238,14 @@ ProductEmitter::Results AttentionEmitter::finish(ValueRange state) {
   if (softmax.guard)
     scale = builder.select(isEqual(state[2], 0), real(1), scale);
   scale = builder.select(hasKeys, scale, real(1));
-  return {builder.apply<arith::MulFOp>(wide, {state[0], scale}), state[1],
-          total};
+  Value result = builder.apply<arith::MulFOp>(wide, {state[0], scale});
+  if (!softmax.drops.empty()) {
+    // With no key kept the weights are all zero, whatever the statistics are.
+    Value ofZeros =
+        builder.select(builder.isEqual(state[2], state[2]), state[0], real(0));
+    result = builder.select(isEqual(state[3], 0), ofZeros, result);
+  }
+  return {result, state[1], total};
 }
 
 SmallVector<Value> AttentionEmitter::emitLoops() {
@@ -248,6 +270,8 @@ SmallVector<Value> AttentionEmitter::emitLoops() {
   SmallVector<Value> state = {
       product.getZeros(plan.tile.rows, plan.tile.columns, wide),
       builder.broadcast(start, column), builder.broadcast(real(0), column)};
+  if (!softmax.drops.empty())
+    state.push_back(builder.broadcast(real(0), column));
   // Most steps need no mask, and so get a loop of their own.
   for (bool isClear : {true, false}) {
     if (isClear ? !hasClearSteps : !limit && weights.isExact(keys))
@@ -294,7 +318,9 @@ void AttentionEmitter::saveState(ValueRange state) {
       edges.evaluateMatrix(result.getColumns().inBounds), state[0], real(0));
 
   int64_t offset = 0;
-  for (Value part : {sums, state[1], state[2]}) {
+  SmallVector<Value> parts(state);
+  parts[0] = sums;
+  for (Value part : parts) {
     part = builder.select(isRow, part, real(0));
     int64_t size = cast<TensorType>(part.getType()).getNumElements();
     auto [scratch, place] = findState(product.shell.getBlockId(), offset);
@@ -325,7 +351,7 @@ SmallVector<Value> AttentionEmitter::mergeStates() {
 
   int64_t area = rows * plan.tile.columns;
   SmallVector<Value> maxima;
-  Value sums, maximum, total;
+  Value sums, maximum, total, kept;
   for (int64_t chunk : llvm::seq(plan.chunks))
     maximum = fold(softmax.maximum.kind, maximum,
                    maxima.emplace_back(load(chunk, area, 1)));
@@ -337,8 +363,13 @@ SmallVector<Value> AttentionEmitter::mergeStates() {
     };
     sums = add(sums, load(chunk, 0, plan.tile.columns));
     total = add(total, load(chunk, area + rows, 1));
+    if (!softmax.drops.empty())
+      kept = fold(Kind::ADD, kept, load(chunk, area + 2 * rows, 1));
   }
-  return {sums, maximum, total};
+  SmallVector<Value> state = {sums, maximum, total};
+  if (kept)
+    state.push_back(kept);
+  return state;
 }
 
 void AttentionEmitter::emit() {

@@ -2,6 +2,7 @@
 
 #include "ProductPlanner.h"
 
+#include "fuse-mlir/Analysis/Softmax.h"
 #include "llvm/ADT/SetOperations.h"
 
 using namespace mlir;
@@ -69,8 +70,9 @@ bool ProductPlan::chainsProducts() const {
 }
 
 int64_t ProductPlan::getStateSize() const {
-  // The sums, and each row's maximum and total, up to a whole vector.
-  return int64_t(llvm::alignTo(tile.rows * (tile.columns + 2), 4));
+  // The sums, and each row's statistics, up to a whole vector.
+  int64_t statistics = matchSoftmax(*factors[Lhs].trace)->drops.empty() ? 2 : 3;
+  return int64_t(llvm::alignTo(tile.rows * (tile.columns + statistics), 4));
 }
 
 ProductPlan fuse::planProduct(KernelModel &model, const ProductKernel &kernel,

@@ -1,6 +1,6 @@
 """Each spelling of attention is one launch, with the values of the plain ops."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -199,6 +199,45 @@ def test_wider_head_is_three_launches(compile_mlir, rng):
     run = compile_mlir(attention.source).run(*inputs)
     assert_close(run.result, run_oracle(attention.source, *inputs)[0])
     assert len(run.launches) == 3
+
+
+DROPOUT = Attention(has_dropout=True, has_mask=True, is_dynamic=True)
+
+
+@pytest.mark.parametrize(
+    ("attention", "keys", "launches"),
+    [
+        (replace(DROPOUT, is_dynamic=False, keys=128), 128, 1),
+        (replace(DROPOUT, has_softmax_op=True), 131, 1),
+        (replace(DROPOUT, element="f32", queries=9), 70, 1),
+        (replace(DROPOUT, zeroes_masked_rows=True), 70, 1),
+        (replace(DROPOUT, divides_last=True), 70, 1),
+        (replace(DROPOUT, queries=8), 4133, 2),
+    ],
+    ids=["static", "softmax_op", "f32", "masked_rows_zeroed", "late_division", "split"],
+)
+def test_a_row_of_nan_is_zero_if_all_its_keys_are_dropped(
+    compile_mlir, chip, rng, attention, keys, launches
+):
+    """As when the mask of the scores is applied to the weights too."""
+    *factors, mask, kept = attention.make_inputs(rng, keys)
+    mask[:2], mask[2, 7], mask[4, 1], mask[6, 1] = -np.inf, np.nan, np.inf, np.nan
+    kept[..., :5, :] = False
+    kept[..., 1, -1] = True
+    run = compile_mlir(attention.source, chip=chip).run(*factors, mask, kept)
+    (expected,) = run_oracle(attention.source, *factors, mask, kept)
+    assert_close(run.result, expected)
+    assert np.isnan(expected[..., 2:5, :]).any() == attention.divides_last
+    assert len(run.launches) == launches
+
+
+def test_a_hidden_key_that_is_kept_spreads_its_rows_nan(compile_mlir, chip, rng):
+    attention = Attention(has_dropout=True, is_causal=True, queries=150, keys=300)
+    q, k, v, mask, kept = attention.make_inputs(rng, attention.keys)
+    q[..., :2, 0], kept[..., :2, :], kept[..., 1, -1] = np.nan, False, True
+    result = compile_mlir(attention.source, chip=chip).run(q, k, v, mask, kept).result
+    assert_close(result, run_oracle(attention.source, q, k, v, mask, kept)[0])
+    assert not result[..., 0, :].any() and np.isnan(result[..., 1, :]).all()
 
 
 @pytest.mark.parametrize("name", ["causal", "grouped_and_masked"])

@@ -26,6 +26,9 @@ struct Softmax {
   /// weights zero if none is. `whenAny` is its result otherwise.
   TraceNode *guard = nullptr;
   bool whenAny = true;
+  /// Conditions that replace a weight by zero, even a NaN, as dropout does, and
+  /// the value at which each does so.
+  SmallVector<std::pair<TraceNode *, bool>, 1> drops = {};
 };
 
 std::optional<Softmax> matchSoftmax(const Trace &trace);
