@@ -10,6 +10,7 @@ from support.elementwise import Formula, compile_formulas
 from support.exact_ops import BINARY, UNARY, compare
 from support.floats import FLOAT_TYPES, get_limits, round_once, to_exact
 
+SEEDS = [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 30))]
 CONSTANTS = [0.0, 0.0, 0.0, -0.0, -0.0, 1.0, 1.0, -1.0, 2.0, 0.5, np.inf, -np.inf]
 # The sign of a NaN is not kept, and `copysign` would show it.
 CHAINED = [op for op in BINARY if op != "math.copysign"]
@@ -70,7 +71,7 @@ class Chain:
 
 
 @pytest.mark.parametrize("element", FLOAT_TYPES)
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_zeros_infinities_and_nan_survive_rewriting(seed, element, chip, tmp_path):
     draw = random.Random(f"{seed} {element} {chip}")
     tiny = float(get_limits(element).smallest_subnormal)
