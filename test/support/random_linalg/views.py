@@ -167,7 +167,8 @@ def make_view(b: Builder, shape: Shape, element: str) -> Tensor:
         offsets = [step * (dim == axis) for dim in range(len(shape))]
         text = f"tensor.extract_slice {x.name}{offsets} {b.mixed(shape)} {[1] * len(shape)}"
         return b.define(f"{text} : {x.type} to {{}}", x, shape)
-    if way == "plain" or min(size.values) <= step:
+    # Upstream can neither pad nor join what is statically empty.
+    if way == "plain" or min(size.values) <= step or Size.of(0) in shape:
         return argument(size)
     x = argument(size.map(lambda n: n - step))
     if way == "padded":
