@@ -119,6 +119,14 @@ static std::optional<bool> matchGuard(const ReductionSite &site,
   return whenAny;
 }
 
+/// What `node` lets through if it otherwise selects zero, as dropout does.
+static TraceNode *findKeptArm(const TraceNode &node) {
+  for (unsigned arm : {1, 2})
+    if (node.is<arith::SelectOp>() && node.operands[arm]->isZero())
+      return node.operands[3 - arm];
+  return nullptr;
+}
+
 /// Whether the weights are proportional to the exponential and, if there is a
 /// sum, inversely so to that, and depend on the reductions in no other way.
 static bool isProportional(const Trace &trace, const Softmax &softmax) {
@@ -145,10 +153,8 @@ static bool isProportional(const Trace &trace, const Softmax &softmax) {
                  ? std::optional(both)
                  : std::nullopt;
     }
-    // Dropout.
-    for (unsigned arm : {1, 2})
-      if (node.is<arith::SelectOp>() && node.operands[arm]->isZero())
-        return known[node.operands[3 - arm]];
+    if (TraceNode *kept = findKeptArm(node))
+      return known[kept];
     return std::nullopt;
   };
   for (TraceNode *node : trace.getLiveNodes())
@@ -160,11 +166,10 @@ static bool isProportional(const Trace &trace, const Softmax &softmax) {
 /// Follows proportional `weight` back until it meets the softmax's statistics.
 static void findDrops(const TraceNode &weight, Softmax &softmax) {
   ArrayRef<TraceNode *> operands = weight.operands;
-  if (weight.is<arith::SelectOp>()) {
-    bool dropsIfTrue = operands[1]->isZero();
+  if (TraceNode *kept = findKeptArm(weight)) {
     if (operands[0]->stage == 0)
-      softmax.drops.emplace_back(operands[0], dropsIfTrue);
-    return findDrops(*operands[dropsIfTrue ? 2 : 1], softmax);
+      softmax.drops.emplace_back(operands[0], kept == operands[2]);
+    return findDrops(*kept, softmax);
   }
   if (isConversion(weight) ||
       (weight.is<arith::MulFOp, arith::DivFOp>() && operands[1]->stage == 0))

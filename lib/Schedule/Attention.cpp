@@ -23,6 +23,10 @@ using Kind = vector::CombiningKind;
 static constexpr double infinity = std::numeric_limits<double>::infinity();
 
 namespace {
+/// Places in a row's state: the weighted sums, the largest score, the total of
+/// the exponentials and, if keys may be dropped, the number that were not.
+enum StatePart : uint8_t { Sums, Maximum, Total, Kept };
+
 class AttentionEmitter {
 public:
   explicit AttentionEmitter(ProductEmitter &product);
@@ -39,8 +43,6 @@ private:
   /// How many steps have a key that some row sees, and how many have only keys
   /// that all rows see.
   std::pair<Value, Value> countSteps();
-  /// The state is the sums, the maximum, the total of the exponentials and, if
-  /// keys may be dropped, the number that were not.
   SmallVector<Value> emitStep(TileEmitter &weights, KeyLoop::Weigh weigh,
                               ValueRange state);
   Value countKept(TileEmitter &weights);
@@ -56,10 +58,7 @@ private:
   Value getShift(Value maximum) {
     return builder.select(isEqual(maximum, -infinity), real(0), maximum);
   }
-  Value getDecay(Value maximum, Value shift) {
-    return builder.apply<math::ExpOp>(
-        wide, builder.apply<arith::SubFOp>(wide, {maximum, shift}));
-  }
+  Value getDecay(Value maximum, Value shift);
 
   Value real(double value) {
     return builder.constant(builder.getFloatAttr(wide, value));
@@ -138,6 +137,15 @@ std::pair<Value, Value> AttentionEmitter::countSteps() {
   return {seen, countBelow(greatest, clear)};
 }
 
+Value AttentionEmitter::getDecay(Value maximum, Value shift) {
+  Value decay = builder.apply<math::ExpOp>(
+      wide, builder.apply<arith::SubFOp>(wide, {maximum, shift}));
+  if (softmax.sum || softmax.drops.empty())
+    return decay;
+  // A dropped key may score +inf, and then no sum spreads its `inf - inf`.
+  return builder.select(builder.isEqual(maximum, shift), real(1), decay);
+}
+
 /// The constant that `tile` repeats, or null.
 static FloatAttr getSplatValue(Value tile) {
   FloatAttr value;
@@ -181,10 +189,10 @@ SmallVector<Value> AttentionEmitter::emitStep(TileEmitter &weights,
   };
   Kind kind = softmax.maximum.kind;
   Value maximum = builder.combine(
-      kind, state[1],
+      kind, state[Maximum],
       times(builder.reduce(kind, builder.convert(unscaled, wide), 1), scale));
   Value shift = getShift(maximum);
-  Value decay = getDecay(state[1], shift);
+  Value decay = getDecay(state[Maximum], shift);
 
   weights.defineMatrix(softmax.score, scores);
   weights.defineMatrix(softmax.shift, builder.convert(shift, type));
@@ -198,15 +206,15 @@ SmallVector<Value> AttentionEmitter::emitStep(TileEmitter &weights,
   Value exponentials =
       builder.convert(weights.evaluateMatrix(softmax.exponential), wide);
   Value total = builder.apply<arith::AddFOp>(
-      wide, {builder.apply<arith::MulFOp>(wide, {state[2], decay}),
+      wide, {builder.apply<arith::MulFOp>(wide, {state[Total], decay}),
              builder.reduce(Kind::ADD, exponentials, 1)});
   TraceNode *factor = plane.trace->getFactor();
   Value weighted = weights.evaluateMatrix(
       factor, keys.inBounds, builder.getZeroAttr(factor->getType()));
-  Value sums = builder.apply<arith::MulFOp>(wide, {state[0], decay});
+  Value sums = builder.apply<arith::MulFOp>(wide, {state[Sums], decay});
   if (softmax.drops.empty())
     return {weigh(weighted, sums), maximum, total};
-  Value kept = builder.combine(Kind::ADD, countKept(weights), state[3]);
+  Value kept = builder.combine(Kind::ADD, countKept(weights), state[Kept]);
   return {weigh(weighted, sums), maximum, total, kept};
 }
 
@@ -227,25 +235,25 @@ ProductEmitter::Results AttentionEmitter::finish(ValueRange state) {
       product.shell.getIndex(0));
   // If every key is masked, the program takes `-inf - -inf`.
   Value isUndefined =
-      builder.select(hasKeys, isEqual(state[1], -infinity),
+      builder.select(hasKeys, isEqual(state[Maximum], -infinity),
                      builder.constant(builder.getBoolAttr(false)));
   Value nan = real(std::numeric_limits<double>::quiet_NaN());
-  Value total = builder.select(isUndefined, nan, state[2]);
+  Value total = builder.select(isUndefined, nan, state[Total]);
   Value scale = softmax.sum
                     ? builder.apply<arith::DivFOp>(wide, {real(1), total})
                     : builder.select(isUndefined, nan, real(1));
   // Where no key has any weight the sums are zero, and may have to stay so.
   if (softmax.guard)
-    scale = builder.select(isEqual(state[2], 0), real(1), scale);
+    scale = builder.select(isEqual(state[Total], 0), real(1), scale);
   scale = builder.select(hasKeys, scale, real(1));
-  Value result = builder.apply<arith::MulFOp>(wide, {state[0], scale});
+  Value result = builder.apply<arith::MulFOp>(wide, {state[Sums], scale});
   if (!softmax.drops.empty()) {
     // With no key kept the weights are all zero, whatever the statistics are.
-    Value ofZeros =
-        builder.select(builder.isEqual(state[2], state[2]), state[0], real(0));
-    result = builder.select(isEqual(state[3], 0), ofZeros, result);
+    Value ofZeros = builder.select(builder.isEqual(state[Total], state[Total]),
+                                   state[Sums], real(0));
+    result = builder.select(isEqual(state[Kept], 0), ofZeros, result);
   }
-  return {result, state[1], total};
+  return {result, state[Maximum], total};
 }
 
 SmallVector<Value> AttentionEmitter::emitLoops() {
@@ -315,11 +323,11 @@ void AttentionEmitter::saveState(ValueRange state) {
   if (isa<TensorType>(isRow.getType()))
     isRow = builder.reshape(isRow, {plan.tile.rows, 1});
   Value sums = builder.select(
-      edges.evaluateMatrix(result.getColumns().inBounds), state[0], real(0));
+      edges.evaluateMatrix(result.getColumns().inBounds), state[Sums], real(0));
 
   int64_t offset = 0;
   SmallVector<Value> parts(state);
-  parts[0] = sums;
+  parts[Sums] = sums;
   for (Value part : parts) {
     part = builder.select(isRow, part, real(0));
     int64_t size = cast<TensorType>(part.getType()).getNumElements();

@@ -2,6 +2,8 @@
 
 #include "ProductPlanner.h"
 
+#include "fuse-mlir/Analysis/Softmax.h"
+
 using namespace mlir;
 using namespace mlir::fuse;
 
@@ -111,6 +113,8 @@ void AttentionPlanner::run() {
       llvm::alignTo(std::min({result.getColumns().getConstant().value_or(128),
                               maxHeadSize, maxHeadBytes / bytes}),
                     minSide));
+  plan.statistics =
+      matchSoftmax(*plan.factors[Lhs].trace)->drops.empty() ? 2 : 3;
   isCopied =
       plan.factors[Keys].getCopiedLoad() && plan.factors[Rhs].getCopiedLoad();
   if (plan.hasOneRow())

@@ -2,7 +2,6 @@
 
 #include "ProductPlanner.h"
 
-#include "fuse-mlir/Analysis/Softmax.h"
 #include "llvm/ADT/SetOperations.h"
 
 using namespace mlir;
@@ -71,7 +70,6 @@ bool ProductPlan::chainsProducts() const {
 
 int64_t ProductPlan::getStateSize() const {
   // The sums, and each row's statistics, up to a whole vector.
-  int64_t statistics = matchSoftmax(*factors[Lhs].trace)->drops.empty() ? 2 : 3;
   return int64_t(llvm::alignTo(tile.rows * (tile.columns + statistics), 4));
 }
 

@@ -96,6 +96,8 @@ struct ProductPlan {
   Phase phase = Phase::Whole;
   /// The least depth that the plan is for.
   int64_t minDepth = 0;
+  /// How many numbers attention keeps for each row, apart from its sums.
+  int64_t statistics = 0;
   Plane epilogue = {};
   /// By FactorRole.
   SmallVector<Plane, 4> factors = {};

@@ -29,6 +29,7 @@ class Attention:
     has_mask: bool = False
     has_dropout: bool = False
     divides_last: bool = False
+    never_divides: bool = False
     has_softmax_op: bool = False
     zeroes_masked_rows: bool = False
     tests_masks_in_f64: bool = False
@@ -52,7 +53,8 @@ class Attention:
         first = ["g, h, i, d", "g, j, d", "g, h, i, j"]
         second = ["g, h, i, j", "g, j, d", "g, h, i, d"]
         score = "%causal" if self.is_causal else "%biased" if self.has_mask else "%scaled"
-        weight = "%exp" if self.divides_last else "%named" if self.has_softmax_op else "%soft"
+        weight = "%named" if self.has_softmax_op else "%soft"
+        weight = "%exp" if self.divides_last or self.never_divides else weight
         weight = "%safe" if self.zeroes_masked_rows else weight
         flags, wide = f"tensor<{rows}xi1>", f"tensor<{rows}x{keys}xf64>"
         tested, limit, tested_type = (
@@ -228,6 +230,21 @@ def test_a_row_of_nan_is_zero_if_all_its_keys_are_dropped(
     (expected,) = run_oracle(attention.source, *factors, mask, kept)
     assert_close(run.result, expected)
     assert np.isnan(expected[..., 2:5, :]).any() == attention.divides_last
+    assert len(run.launches) == launches
+
+
+@pytest.mark.parametrize(("queries", "keys", "launches"), [(70, 300, 1), (8, 4133, 2)])
+def test_a_dropped_infinity_zeroes_weights_that_have_no_sum(
+    compile_mlir, chip, rng, queries, keys, launches
+):
+    attention = replace(DROPOUT, element="f32", never_divides=True, queries=queries)
+    *factors, mask, kept = attention.make_inputs(rng, keys)
+    # This keeps the results near 1, as a division would.
+    factors[-1] /= keys**0.5
+    mask[:2, 1], kept[..., 0, 1], kept[..., 1, 1] = np.inf, False, True
+    run = compile_mlir(attention.source, chip=chip).run(*factors, mask, kept)
+    assert_close(run.result, run_oracle(attention.source, *factors, mask, kept)[0])
+    assert not run.result[..., 0, :].any() and np.isnan(run.result[..., 1, :]).all()
     assert len(run.launches) == launches
 
 
