@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from support import CHIPS, Program, compile_program
+from support.block_kernels import Kernels
 
 
 @pytest.fixture(params=CHIPS)
@@ -29,5 +30,16 @@ def compile_mlir(tmp_path: Path) -> Callable[..., Program]:
 
     def compile_next(source: str | Path, *flags: str, chip: str = CHIPS[-1]) -> Program:
         return compile_program(source, tmp_path / f"program{next(numbers)}", *flags, chip=chip)
+
+    return compile_next
+
+
+@pytest.fixture
+def compile_kernels(tmp_path: Path) -> Callable[..., Kernels]:
+    """`compile_kernels(text, chip=...)` needs no host code in the text."""
+    numbers = itertools.count()
+
+    def compile_next(source: str, **options: str) -> Kernels:
+        return Kernels.compile(source, tmp_path / f"kernels{next(numbers)}", **options)
 
     return compile_next

@@ -1,8 +1,7 @@
 //===- TraceAxes.cpp - Positions on a trace's axes, and their masks -------===//
 //
-// A row that starts anywhere keeps its vectors at aligned addresses. Either the
-// first vector begins before the row does, or the row's *edges* get an axis of
-// their own:
+// A row that starts anywhere keeps its vectors at aligned addresses. The row's
+// *edges* get an axis of their own:
 //
 //     . . 0 1|2 3 4 5|6 7 8 9|a . . .
 //      edges   whole vectors   edges
@@ -156,20 +155,13 @@ const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
                   : isInner && extent != chunkCount ? walk.innerWidth
                                                     : 1;
   bool isLong = extent.getConstant().value_or(INT64_MAX) >= 4 * width;
-  IndexExpr shift = algebra.constant(0);
-  if (isInner && isLong && walk.rowStart)
-    shift = getRowStart(/*piece=*/algebra.constant(0)).mod(width);
-  if (walk.separatesEdges &&
-      (!shift.is(0) || (walk.pieces && isLong && width > 1)))
+  if (isInner && isLong && walk.rowStart &&
+      ((walk.pieces && width > 1) ||
+       !getRowStart(/*piece=*/algebra.constant(0)).mod(width).is(0)))
     return addAxisWithEdges(role, depth, extent);
 
-  TraceAxis &axis =
-      addAxis(role, depth, extent, width,
-              (shift.is(0) ? extent : extent + (width - 1)).ceilDiv(width));
-  axis.position = axis.position - shift;
-  axis.isShifted = !shift.is(0);
-  if (!axis.isShifted)
-    axis.wholeVectors = extent.floorDiv(width);
+  TraceAxis &axis = addAxis(role, depth, extent, width, extent.ceilDiv(width));
+  axis.wholeVectors = extent.floorDiv(width);
   if (role != Role::Serial)
     setInBounds(axis, axis.wholeVectors == axis.vectors
                           ? isBelow(axis.vector, axis.vectors)
@@ -188,6 +180,13 @@ bool Trace::isLive(const TraceAxis &axis) const {
   return llvm::any_of(live, [&](TraceNode *node) {
     return node->variables.hasAny(axis) || node->getReducedAxis() == &axis ||
            (node->getReducedAxis() && node->getReducedAxis()->edges == &axis);
+  });
+}
+
+bool Trace::reducesInOrder() const {
+  return llvm::any_of(live, [](TraceNode *node) {
+    const auto *reduce = node->as<traced::Reduce>();
+    return reduce && reduce->combiner;
   });
 }
 

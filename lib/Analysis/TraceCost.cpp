@@ -124,11 +124,13 @@ bool mlir::fuse::isSplittable(const Trace &trace) {
   };
   if (llvm::count_if(trace.getAxes(), isTiled) != 1)
     return false;
-  return llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
-    const auto *reduce = node->as<traced::Reduce>();
-    if (reduce && !reduce->kind)
-      return false;
-    return node->stage == 0 || !trace.getTiledAxis(*node);
+  // The first launch has no totals, so nothing that it computes may need one.
+  auto needsTotal = [](TraceNode *node) { return node->stage > 0; };
+  return llvm::none_of(trace.getLiveNodes(), [&](TraceNode *node) {
+    if (const TraceAxis *axis = node->getReducedAxis(); axis && isTiled(*axis))
+      return llvm::any_of(
+          ArrayRef(node->operands).take_front(node->types.size()), needsTotal);
+    return trace.getTiledAxis(*node) && needsTotal(node);
   });
 }
 

@@ -95,6 +95,30 @@ TraceNode *Tracer::give(ReductionSite &site, TraceNode *init) {
              : trace.apply<arith::AddIOp>(type, {result, init});
 }
 
+bool Tracer::isSplit(const TraceAxis &axis) const {
+  return trace.walk.phase != Phase::Whole && axis.role == TraceAxis::Role::Tile;
+}
+
+const TraceAxis &Tracer::getChunkAxis() {
+  return trace.getAxis(TraceAxis::Role::Tile, 1, trace.chunkCount);
+}
+
+TraceNode *Tracer::handOver(TraceNode *partial) {
+  Type type = partial->getType();
+  const TraceAxis &outer = trace.getOuterAxis();
+  unsigned scratch = model.getBuffers().size() + trace.scratchTypes.size();
+  trace.scratchTypes.push_back(type);
+  auto getAddress = [&](IndexExpr chunk) {
+    return chunk * outer.extent + outer.position;
+  };
+  partialStores.push_back(
+      access(scratch, type, getAddress(trace.chunk), ownsResult(), partial));
+  return trace.walk.phase == Phase::Combine
+             ? access(scratch, type, getAddress(getChunkAxis().position),
+                      nullptr)
+             : partial;
+}
+
 TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
   const TraceAxis &axis = *site.axis;
   Kind kind = site.kind;
@@ -121,19 +145,10 @@ TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
                      reduced->inBounds);
   };
 
-  if (trace.walk.phase != Phase::Whole && axis.role == TraceAxis::Role::Tile) {
-    const TraceAxis &outer = trace.getOuterAxis();
-    unsigned scratch = model.getBuffers().size() + trace.scratchTypes.size();
-    trace.scratchTypes.push_back(type);
-    partialStores.push_back(access(scratch, type,
-                                   trace.chunk * outer.extent + outer.position,
-                                   ownsResult(), reduceFrom(identity)));
-    if (trace.walk.phase == Phase::Combine) {
-      reduced = &trace.getAxis(TraceAxis::Role::Tile, 1, trace.chunkCount);
-      element =
-          access(scratch, type,
-                 reduced->position * outer.extent + outer.position, nullptr);
-    }
+  if (isSplit(axis)) {
+    element = handOver(reduceFrom(identity));
+    if (trace.walk.phase == Phase::Combine)
+      reduced = &getChunkAxis();
   }
   TraceNode *init = trace.convert(site.init, type);
   TraceNode *result = site.node = reduceFrom(init);
@@ -205,6 +220,33 @@ TraceNode *Tracer::fold(const TraceAxis &axis, Block &combiner,
   return loop;
 }
 
+TraceNode *Tracer::reduceInOrder(const TraceAxis &axis, Region &combiner,
+                                 Nodes elements, Nodes inits) {
+  Builder builder(combiner.getContext());
+  auto types = llvm::to_vector(combiner.front().back().getOperandTypes());
+  types.push_back(builder.getI1Type());
+  elements.push_back(axis.inBounds);
+  inits.push_back(trace.constant(builder.getBoolAttr(true)));
+  auto reduceFrom = [&](const TraceAxis &along, const Nodes &starts) {
+    return trace.add(
+        traced::Reduce{&along, std::nullopt, &combiner}, types,
+        llvm::to_vector(llvm::concat<TraceNode *const>(elements, starts)));
+  };
+  if (!isSplit(axis))
+    return reduceFrom(axis, inits);
+
+  Nodes nothing = llvm::map_to_vector(types, [&](Type type) {
+    return trace.constant(builder.getZeroAttr(type));
+  });
+  TraceNode *partial = reduceFrom(axis, nothing);
+  for (auto [index, element] : llvm::enumerate(elements))
+    element = handOver(trace.getResult(partial, index));
+  if (trace.walk.phase == Phase::Partial)
+    return partial;
+  elements.back() = trace.both(getChunkAxis().inBounds, elements.back());
+  return reduceFrom(getChunkAxis(), inits);
+}
+
 Tracer::Nodes Tracer::traceReduce(ReduceOp reduce, IndexList point,
                                   TraceNode *condition) {
   auto getElements = [&](ArrayAttr args) {
@@ -238,15 +280,10 @@ Tracer::Nodes Tracer::traceReduce(ReduceOp reduce, IndexList point,
                                    dims)};
   }
 
-  Block &combiner = reduce.getCombiner().front();
   TraceNode *results =
       axis.role == TraceAxis::Role::Serial
-          ? fold(axis, combiner, elements, inits, condition)
-          : trace.add(
-                traced::Reduce{&axis, std::nullopt, &reduce.getCombiner()},
-                combiner.getTerminator()->getOperandTypes(),
-                llvm::to_vector(llvm::concat<TraceNode *>(elements, inits)),
-                axis.inBounds);
+          ? fold(axis, reduce.getCombiner().front(), elements, inits, condition)
+          : reduceInOrder(axis, reduce.getCombiner(), elements, inits);
   return llvm::map_to_vector(
       llvm::seq<unsigned>(inits.size()),
       [&](unsigned i) { return trace.getResult(results, i); });

@@ -92,7 +92,7 @@ void Tracer::traceRoots() {
   for (const Root &root : trace.walk.roots) {
     IndexList point = placeRoot(root);
     traceRoot(root, point);
-    if (!trace.walk.separatesEdges || root.inner.empty())
+    if (!trace.walk.rowStart || root.inner.empty())
       continue;
     if (const TraceAxis *edges = getInnerAxis(root).edges) {
       place(point, root.block, root.inner, *edges);

@@ -23,6 +23,7 @@ add_fuse_library(FuseSchedule
   StoredLocals.cpp
   TileAccesses.cpp
   TileBuilder.cpp
+  TileCombiners.cpp
   TileEmitter.cpp
   TileReductions.cpp
   TilePlan.cpp

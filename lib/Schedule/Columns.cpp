@@ -69,8 +69,9 @@ static AxisTile tileLoop(const Trace &trace, const TraceAxis &axis,
   int64_t width = trace.getOuterAxis().width;
   int64_t step = getVectorsPerStep(trace, width);
   if (!isNarrow)
-    return {sharers * step, /*isLooped=*/true,
-            /*isPeeled=*/axis.hasClasses && getCheapElementBudget(trace) > 0};
+    return {.vectors = sharers * step,
+            .isLooped = true,
+            .isPeeled = axis.hasClasses && getCheapElementBudget(trace) > 0};
   // Narrow loads need to be more. A dynamic column may be short, and a static
   // one is cut into even steps.
   if (std::optional<int64_t> rows = axis.vectors.getConstant()) {
@@ -80,31 +81,56 @@ static AxisTile tileLoop(const Trace &trace, const TraceAxis &axis,
   } else {
     step = std::max(step, getCheapElementBudget(trace) / width / 8);
   }
-  return {sharers * step, /*isLooped=*/true, /*isPeeled=*/true,
-          /*totals=*/sharers};
+  return {.vectors = sharers * step,
+          .isLooped = true,
+          .isPeeled = true,
+          .totals = sharers};
 }
 
-/// Such a combiner takes rows in turn, so a thread gets those of all the others
-/// that share its column. The tile has to stay small.
-static bool reducesInOrder(const Trace &trace) {
-  return llvm::any_of(trace.getLiveNodes(), [](TraceNode *node) {
-    const auto *reduce = node->as<traced::Reduce>();
-    return reduce && !reduce->kind;
-  });
+/// Meeting in order costs as much as dozens of rows, so few threads share a
+/// column, and each takes a stretch of it.
+static TilePlan tileStretches(const Trace &trace, Spread spread) {
+  constexpr int64_t fewestRows = 16, dynamicSharers = 8, maxStep = 4;
+  const TraceAxis &outer = trace.getOuterAxis();
+  std::optional<int64_t> longest = findLongestAxis(trace);
+  int64_t sharers = std::clamp<int64_t>(
+      longest ? llvm::bit_floor<uint64_t>(*longest / fewestRows)
+              : dynamicSharers,
+      1, spread.rows);
+  int64_t vectors =
+      clipTile(outer, std::max(spread.vectors, Chip::warpSize / sharers));
+  TilePlan tiling{clipWarps(vectors * sharers, maxWarps),
+                  {{&outer, {vectors}}}};
+  int64_t budget = getRowBudget(trace, /*isNarrow=*/false);
+  for (const TraceAxis *axis : getTiledAxes(trace)) {
+    int64_t rows = llvm::divideCeil(
+        axis->vectors.getConstant().value_or(INT64_MAX), sharers);
+    bool isHeld = readsAgain(trace) && rows <= budget;
+    tiling.tiles[axis] = {
+        .vectors = sharers * std::max<int64_t>(
+                                 isHeld ? rows : std::min(budget, maxStep), 1),
+        .isLooped = !isHeld,
+        .totals = sharers};
+  }
+  return tiling;
 }
 
 TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
   const TraceAxis &outer = trace.getOuterAxis();
   bool isNarrow = !trace.getWalk().strips &&
                   trace.getWalk().phase != Phase::Combine &&
-                  !reducesInOrder(trace) && findNarrowWidth(trace);
+                  !trace.reducesInOrder() && findNarrowWidth(trace);
   int64_t budget = getRowBudget(trace, isNarrow);
   Spread spread = spreadThreads(trace, chip, isNarrow);
-  constexpr int64_t mostRowsInOrder = 8;
-  if (reducesInOrder(trace))
-    budget = std::min(budget, mostRowsInOrder);
-  else if (!trace.getWalk().strips)
+  if (trace.reducesInOrder()) {
+    // Rows under a sector long have to be read together with their neighbours.
+    constexpr int64_t fewestColumns = 8, mostRows = 8;
+    if (outer.extent.getConstant().value_or(INT64_MAX) >= fewestColumns)
+      return tileStretches(trace, spread);
+    budget = std::min(budget, mostRows);
+  } else if (!trace.getWalk().strips) {
     spread = fitSharers(trace, spread, budget);
+  }
 
   TilePlan tiling;
   bool loops = false;
@@ -121,8 +147,8 @@ TilePlan fuse::tileColumns(const Trace &trace, const Chip &chip) {
     loops |= tile.isLooped;
     longest = std::max(longest, tile.vectors);
   }
-  tiling.tiles[&outer] = {spread.vectors, /*isLooped=*/false,
-                          /*isPeeled=*/isNarrow && loops};
+  tiling.tiles[&outer] = {.vectors = spread.vectors,
+                          .isPeeled = isNarrow && loops};
   tiling.warps =
       clipWarps(spread.vectors * std::min(longest, spread.rows), 2 * maxWarps);
   return tiling;

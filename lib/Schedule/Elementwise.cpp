@@ -33,7 +33,7 @@ TilePlan fuse::tileFlat(const Trace &trace, const Chip &chip,
   bool peels =
       outer.wholeVectors != outer.vectors && getCheapElementBudget(trace) > 0;
   return {clipWarps(vectors, warps),
-          {{&outer, {vectors, /*isLooped=*/false, peels}}}};
+          {{&outer, {.vectors = vectors, .isPeeled = peels}}}};
 }
 
 /// Gives each inner axis `inner` vectors and the outer one the rest of `total`.
@@ -46,8 +46,8 @@ static TilePlan tileGrid(const Trace &trace, int64_t inner, int64_t total,
     // As a loop, the edges cost nothing in the blocks that have none.
     if (axis->edges)
       tiling.tiles[axis->edges] = {
-          2 * axis->width,
-          /*isLooped=*/!axis->vectors.ceilDiv(tiling[*axis].vectors).is(1)};
+          .vectors = 2 * axis->width,
+          .isLooped = !axis->vectors.ceilDiv(tiling[*axis].vectors).is(1)};
     widest = std::max(widest, tiling[*axis].vectors);
   }
   int64_t outer = clipTile(trace.getOuterAxis(), total / widest);
@@ -89,7 +89,7 @@ TilePlan fuse::tileLines(const Trace &trace) {
   }
   // Rows that are misaligned in different ways have nothing to share.
   if (int64_t elements = getCheapElementBudget(trace);
-      elements > 0 && walk.separatesEdges &&
+      elements > 0 && walk.rowStart &&
       llvm::all_of(getTiledAxes(trace), [&](const TraceAxis *axis) {
         return trace.getModel().estimate(axis->extent) >=
                double(elements * Chip::warpSize) / 4;
@@ -99,7 +99,7 @@ TilePlan fuse::tileLines(const Trace &trace) {
   // A thread's vectors lie in several rows, and share what the rows share.
   int64_t total = threads * getVectorsPerThread(trace, walk.innerWidth);
   // Enough rows for each thread to have one element of their edges.
-  if (walk.separatesEdges)
+  if (walk.rowStart)
     total = std::max(total, std::min(getElementBudget(trace), int64_t(16)) /
                                 walk.innerWidth * threads);
   int64_t rows = clipTile(trace.getOuterAxis(), total / Chip::warpSize);

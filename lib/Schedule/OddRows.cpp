@@ -84,7 +84,6 @@ std::optional<Walk> fuse::findPieces(KernelModel &model, const Walk &base,
   IndexExpr column = algebra.coordinate(IndexAlgebra::ProbeTag, length);
   Walk walk = base;
   walk.pieces = {length, piece};
-  walk.separatesEdges = true;
   walk.rowStart = address.substitute([&](const IndexAtom *symbol) {
     return symbol == axis.vector.getAtom() ? piece * length + column
                                            : IndexExpr();

@@ -24,10 +24,6 @@ int64_t fuse::getMaxCapacity(const Trace &trace) {
   return maxThreads * getVectorBudget(trace) * trace.getWalk().innerWidth;
 }
 
-static bool isShifted(const Trace &trace) {
-  return trace.getWalk().rowStart && !trace.getWalk().separatesEdges;
-}
-
 /// The vectors that a tile needs to hold all of `axis`, if that is known.
 static std::optional<int64_t>
 getResidentVectors(const Trace &trace, const TraceAxis &axis,
@@ -38,14 +34,10 @@ getResidentVectors(const Trace &trace, const TraceAxis &axis,
                : std::nullopt;
   if (!capacity)
     return std::nullopt;
-  // A row that starts inside a vector may reach into one more.
-  return llvm::divideCeil(*capacity, axis.width) + (isShifted(trace) ? 1 : 0);
+  return llvm::divideCeil(*capacity, axis.width);
 }
 
 static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
-  // That one more vector is not worth twice the threads.
-  if (isShifted(trace) && vectors > Chip::warpSize)
-    --vectors;
   int64_t budget = getVectorBudget(trace);
   if (vectors <= Chip::warpSize * budget)
     return std::min<int64_t>(llvm::bit_ceil<uint64_t>(vectors), Chip::warpSize);
@@ -54,12 +46,23 @@ static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
       minWarps * Chip::warpSize, maxThreads);
 }
 
+static AxisTile tileLoop(const Trace &trace, int64_t threads) {
+  const Walk &walk = trace.getWalk();
+  if (trace.reducesInOrder())
+    return {.vectors = threads * getVectorBudget(trace),
+            .isLooped = true,
+            .isPeeled = true};
+  return {.vectors = threads * getVectorsPerStep(trace, walk.innerWidth),
+          .isLooped = true,
+          .isPeeled = walk.pieces && getCheapElementBudget(trace) > 0};
+}
+
 static AxisTile tileEdges(const Trace &trace, const TraceAxis &edges,
                           int64_t threadsPerRow, bool rowIsLooped) {
   const Walk &walk = trace.getWalk();
   // The chunks of a split row take turns, which gives each edge one owner.
   if (rowIsLooped && (walk.pieces || walk.phase == Phase::Partial))
-    return {threadsPerRow, /*isLooped=*/true};
+    return {.vectors = threadsPerRow, .isLooped = true};
   // With a dynamic number of pieces, the host checks that this is enough.
   return {int64_t(
       llvm::alignTo(edges.vectors.getConstant().value_or(1), threadsPerRow))};
@@ -67,12 +70,14 @@ static AxisTile tileEdges(const Trace &trace, const TraceAxis &edges,
 
 TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
   SmallVector<const TraceAxis *> axes = getTiledAxes(trace);
+  // Threads that keep order meet at every step, so they are few, and take many.
+  int64_t loopThreads = maxThreads / (trace.reducesInOrder() ? 4 : 2);
   int64_t threadsPerRow = 1;
   for (const TraceAxis *axis : axes) {
     std::optional<int64_t> vectors = getResidentVectors(trace, *axis, capacity);
     threadsPerRow =
         std::max(threadsPerRow,
-                 vectors ? getThreadsPerRow(trace, *vectors) : maxThreads / 2);
+                 vectors ? getThreadsPerRow(trace, *vectors) : loopThreads);
   }
 
   TilePlan tiling;
@@ -81,11 +86,7 @@ TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
     std::optional<int64_t> vectors = getResidentVectors(trace, *axis, capacity);
     AxisTile &tile = tiling.tiles[axis];
     if (!vectors)
-      tile = {threadsPerRow *
-                  getVectorsPerStep(trace, trace.getWalk().innerWidth),
-              /*isLooped=*/true,
-              /*isPeeled=*/trace.getWalk().pieces &&
-                  getCheapElementBudget(trace) > 0};
+      tile = tileLoop(trace, threadsPerRow);
     else if (*vectors < threadsPerRow)
       tile.vectors = llvm::bit_ceil<uint64_t>(*vectors);
     else

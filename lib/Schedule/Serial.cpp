@@ -30,8 +30,7 @@ static TilePlan tileBatch(const Trace &trace, const Chip &chip,
                lines * batches /
                    (blocksPerMultiprocessor * chip.multiprocessors)),
       1, maxWarps));
-  return {warps,
-          {{&outer, {warps * line, /*isLooped=*/false, /*isPeeled=*/true}}}};
+  return {warps, {{&outer, {.vectors = warps * line, .isPeeled = true}}}};
 }
 
 TilePlan fuse::tileSerial(const Trace &trace, const Chip &chip) {
@@ -47,7 +46,8 @@ TilePlan fuse::tileSerial(const Trace &trace, const Chip &chip) {
   // Steps of one row need no masks, and ptxas unrolls them.
   for (const TraceAxis *axis : getTiledAxes(trace))
     tiling.tiles[axis] = {
-        areHeld ? std::max<int64_t>(*axis->vectors.getConstant(), 1) : 1,
-        /*isLooped=*/!areHeld};
+        .vectors =
+            areHeld ? std::max<int64_t>(*axis->vectors.getConstant(), 1) : 1,
+        .isLooped = !areHeld};
   return tiling;
 }

@@ -178,17 +178,19 @@ Value TileBuilder::fold(vector::CombiningKind kind, Value source, unsigned dim,
       .getResult(0);
 }
 
-SmallVector<Value> TileBuilder::reduce(
+SmallVector<Value> TileBuilder::fold(
     ArrayRef<Value> sources, ArrayRef<Value> accumulators, unsigned dim,
+    int64_t length,
     function_ref<SmallVector<Value>(ValueRange, ValueRange)> buildCombiner) {
-  TileShape kept = getShape(sources);
-  kept[dim] = 1;
-  TileShape dropped = kept;
-  dropped.erase(dropped.begin() + dim);
-  auto starts = llvm::map_to_vector(accumulators, [&](Value accumulator) {
-    return reshape(broadcast(accumulator, kept), dropped);
-  });
-  auto reduction = MultiReduceOp::create(*this, sources, starts, dim);
+  TileShape kept = getShape(sources), split = kept;
+  kept[dim] = length;
+  split[dim] /= length;
+  split.insert(split.begin() + dim + 1, length);
+  auto tiles = llvm::map_to_vector(
+      sources, [&](Value source) { return reshape(source, split); });
+  auto starts = llvm::map_to_vector(
+      accumulators, [&](Value start) { return broadcast(start, kept); });
+  auto reduction = MultiReduceOp::create(*this, tiles, starts, dim);
   {
     InsertionGuard guard(*this);
     Region &combiner = reduction.getCombiner();
@@ -200,6 +202,5 @@ SmallVector<Value> TileBuilder::reduce(
     YieldOp::create(*this, buildCombiner(arguments.take_front(sources.size()),
                                          arguments.take_back(sources.size())));
   }
-  return llvm::map_to_vector(reduction.getResults(),
-                             [&](Value tile) { return reshape(tile, kept); });
+  return reduction.getResults();
 }

@@ -70,10 +70,11 @@ public:
   /// Reduces it to size `length`, by combining elements that far apart.
   Value fold(vector::CombiningKind kind, Value source, unsigned dim,
              int64_t length);
-  /// Reduces tiles of one shape to size 1, after any accumulators.
-  SmallVector<Value> reduce(
-      ArrayRef<Value> sources, ArrayRef<Value> accumulators, unsigned dim,
-      function_ref<SmallVector<Value>(ValueRange, ValueRange)> buildCombiner);
+  /// The same in order, for tiles of one shape, after any accumulators.
+  SmallVector<Value>
+  fold(ArrayRef<Value> sources, ArrayRef<Value> accumulators, unsigned dim,
+       int64_t length,
+       function_ref<SmallVector<Value>(ValueRange, ValueRange)> buildCombiner);
 
 private:
   unsigned rank;

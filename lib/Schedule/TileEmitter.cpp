@@ -364,20 +364,25 @@ TileEmitter::Values TileEmitter::emitNode(TraceNode &node) {
 Value TileEmitter::emitVector(const TraceAxis &axis, int64_t stride) {
   constexpr auto noWrap = arith::IntegerOverflowFlags::nsw;
   int64_t vectors = tiling[axis].vectors;
-  Value first;
-  if (isLooped(axis))
-    first = llvm::find_if(scopes, [&](const Scope &scope) {
-              return scope.axis == &axis;
-            })->position;
-  else if (axis.role == Role::Tile)
+  Value first, span;
+  if (isLooped(axis)) {
+    const Scope &scope = *llvm::find_if(
+        scopes, [&](const Scope &open) { return open.axis == &axis; });
+    first = scope.position;
+    span = scope.span;
+  } else if (axis.role == Role::Tile) {
     first = builder.constant(indexType, 0);
-  else
+  } else {
     first = builder.createOrFold<arith::MulIOp>(
         axis.role == Role::Outer ? placement.outer : placement.inner,
         builder.constant(indexType, vectors), noWrap);
+  }
   if (vectors == stride)
     return first;
-  Value steps = builder.iota(indexType, getDim(axis, false), vectors / stride);
+  Value steps =
+      countStretches(axis) > 1
+          ? emitStretchOffsets(axis, span)
+          : builder.iota(indexType, getDim(axis, false), vectors / stride);
   if (stride > 1)
     steps = builder.apply<arith::MulIOp>(
         indexType, {steps, builder.constant(indexType, stride)});

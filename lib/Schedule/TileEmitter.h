@@ -74,6 +74,8 @@ private:
     Value position;
     /// New ops go before this one.
     Operation *cursor;
+    /// The vectors of each stretch, if the loop takes its axis in order.
+    Value span = {};
     DenseMap<TraceNode *, Values> values = DenseMap<TraceNode *, Values>();
   };
 
@@ -131,7 +133,19 @@ private:
   /// The state is the running maxima and the sums.
   Value stepSum(TraceNode &maximum, ValueRange state, Value raised);
   void finishSum(TraceNode &sum, Value maximum, ValueRange state);
-  SmallVector<Value> reduceInOrder(TraceNode &node, ValueRange accumulators);
+
+  // TileCombiners.cpp
+  /// How many stretches of `axis` a thread block takes side by side.
+  int64_t countStretches(const TraceAxis &axis) const;
+  /// The first of the axis's `vectors` that this thread block takes, and how
+  /// many each of its stretches has.
+  std::pair<Value, Value> findStretch(const TraceAxis &axis, Value vectors);
+  /// For each vector of a tile, how far it lies from the tile's first.
+  Value emitStretchOffsets(const TraceAxis &axis, Value span);
+  SmallVector<Value> startInOrder(const TraceNode &node);
+  SmallVector<Value> stepInOrder(const TraceNode &node, ArrayRef<Value> state);
+  SmallVector<Value> finishInOrder(const TraceNode &node,
+                                   ArrayRef<Value> state);
 
   KernelShell &shell;
   Trace &trace;

@@ -36,6 +36,7 @@ struct AxisTile {
   /// has no masks for it.
   bool isPeeled = false;
   /// How many totals a looped reduction keeps, if fewer than one to a vector.
+  /// Where order matters, each is that of a stretch, and the default is one.
   std::optional<int64_t> totals = std::nullopt;
 };
 

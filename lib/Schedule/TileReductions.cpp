@@ -10,9 +10,7 @@
 #include "OnlineSum.h"
 #include "fuse-mlir/Analysis/Softmax.h"
 
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -57,11 +55,19 @@ SmallVector<Value> TileEmitter::emitLoop(const TraceAxis &axis,
   moveTo(parent, loc);
   Value stride = builder.constant(indexType, tiling[axis].vectors);
   Value begin = builder.constant(indexType, 0);
+  Value span;
   if (axis.role == Role::Grid && axis.vectors.is(tiling[axis].vectors)) {
     // The first chunk takes the only step. In this form, no loop is left of it.
     Value isFirst = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
                                           placement.chunk, begin);
     end = builder.select(isFirst, end, begin);
+  } else if (axis.role == Role::Tile && trace.reducesInOrder()) {
+    std::tie(begin, span) = findStretch(axis, end);
+    end = arith::AddIOp::create(builder, begin, span);
+    stride = builder.constant(indexType,
+                              tiling[axis].vectors / countStretches(axis));
+    if (wholeEnd)
+      wholeEnd = arith::MinSIOp::create(builder, wholeEnd, end);
   } else if (axis.role == Role::Grid ||
              (axis.role == Role::Tile &&
               trace.getWalk().phase == Phase::Partial)) {
@@ -74,7 +80,7 @@ SmallVector<Value> TileEmitter::emitLoop(const TraceAxis &axis,
     Operation *yield = builder.getBlock()->getTerminator();
     Operation *cursor =
         std::exchange(scopes[parent].cursor, yield->getParentOp());
-    scopes.push_back({&axis, position, yield});
+    scopes.push_back({&axis, position, yield, span});
     SmallVector<Value> next = body(state);
     moveTo(scopes.size() - 1, loc);
     scopes.pop_back();
@@ -197,6 +203,11 @@ void TileEmitter::finishSum(TraceNode &sum, Value maximum, ValueRange state) {
       finishReduction(sum, builder.select(isEmpty, state.back(), rebased));
 }
 
+static bool hasCombiner(const TraceNode &node) {
+  const auto *reduce = node.as<traced::Reduce>();
+  return reduce && reduce->combiner;
+}
+
 /// The kind of a reduction whose elements threads share.
 static std::optional<vector::CombiningKind> getTileKind(const TraceNode &node) {
   const auto *reduce = node.as<traced::Reduce>();
@@ -208,6 +219,8 @@ SmallVector<Value> TileEmitter::startReduction(TraceNode &node,
                                                std::optional<int64_t> totals) {
   const TraceAxis &axis = *node.getReducedAxis();
   TileShape shape = getShape(node);
+  if (hasCombiner(node))
+    return startInOrder(node);
   std::optional<vector::CombiningKind> kind = getTileKind(node);
   if (!kind)
     return llvm::map_to_vector(Operands(node).starts, [&](TraceNode *start) {
@@ -232,8 +245,8 @@ SmallVector<Value> TileEmitter::stepReduction(TraceNode &node,
         ArrayRef(node.operands).take_front(state.size()), [&](TraceNode *next) {
           return builder.broadcast(get(next), getShape(node));
         });
-  if (!reduce->kind)
-    return reduceInOrder(node, state);
+  if (reduce->combiner)
+    return stepInOrder(node, llvm::to_vector(state));
 
   Value total = get(node.operands[0]);
   if (axis.role == Role::Tile) {
@@ -257,6 +270,8 @@ SmallVector<Value> TileEmitter::stepReduction(TraceNode &node,
 
 TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
                                                  ValueRange state) {
+  if (hasCombiner(node))
+    return Values(finishInOrder(node, llvm::to_vector(state)));
   std::optional<vector::CombiningKind> kind = getTileKind(node);
   if (!kind)
     return Values(state);
@@ -333,52 +348,4 @@ Value TileEmitter::mergeClasses(const TraceNode &node, Value totals) {
                                   getOffsets(node.operands.back()), Value(),
                                   std::nullopt, /*alignment=*/0, order);
   return builder.reduce(kind, shares, laneDim);
-}
-
-/// A combiner has no identity to pad with, so a flag travels with each value
-/// and says whether it is real.
-SmallVector<Value> TileEmitter::reduceInOrder(TraceNode &node,
-                                              ValueRange accumulators) {
-  const auto &[axis, kind, combiner] = *node.as<traced::Reduce>();
-  size_t count = node.types.size();
-  SmallVector<Value> tiles = get(ArrayRef(node.operands).take_front(count));
-  SmallVector<Value> starts(accumulators);
-  Value mask = getMask(node);
-  if (mask) {
-    tiles.push_back(mask);
-    starts.push_back(builder.constant(builder.getBoolAttr(true)));
-  }
-  for (Value &tile : tiles)
-    tile = builder.broadcast(tile, extend(getShape(node), *axis));
-
-  auto buildCombiner = [&](ValueRange left, ValueRange right) {
-    Block &body = combiner->front();
-    IRMapping mapping;
-    mapping.map(body.getArguments().take_front(count), left);
-    mapping.map(body.getArguments().take_back(count), right);
-    visitUsedValuesDefinedAbove(*combiner, *combiner, [&](OpOperand *use) {
-      builder.clone(*use->get().getDefiningOp(), mapping);
-    });
-    for (Operation &op : body.without_terminator())
-      builder.clone(op, mapping);
-    SmallVector<Value> results;
-    for (auto [i, value] :
-         llvm::enumerate(body.getTerminator()->getOperands())) {
-      Value both = mapping.lookup(value);
-      results.push_back(
-          !mask ? both
-                : builder.select(right.back(),
-                                 builder.select(left.back(), both, right[i]),
-                                 left[i]));
-    }
-    if (mask)
-      results.push_back(
-          arith::OrIOp::create(builder, left.back(), right.back()));
-    return results;
-  };
-  if (axis->width > 1)
-    tiles = builder.reduce(tiles, {}, getDim(*axis, true), buildCombiner);
-  tiles = builder.reduce(tiles, starts, getDim(*axis, false), buildCombiner);
-  tiles.truncate(count);
-  return tiles;
 }

@@ -182,9 +182,11 @@ void Planner::addSplit(const WalkChoice &choice, const Trace &trace) {
       !partial.getTiling()[*inner.front()].isLooped)
     return;
   int64_t vectors = partial.getTiling()[outer].vectors;
+  // Keeping elements in order takes several times as long.
+  int64_t enough = splitThreshold / (trace.reducesInOrder() ? 4 : 1);
   variant.conditions.push_back(
       {inner.front()->extent, Kind::AtLeast,
-       splitThreshold / std::min(vectors * outer.width, Chip::warpSize)});
+       enough / std::min(vectors * outer.width, Chip::warpSize)});
   variant.conditions.push_back(
       {outer.vectors, Kind::AtMost, vectors * chip.multiprocessors});
   auto countTiles = [&](const TraceAxis &axis) {

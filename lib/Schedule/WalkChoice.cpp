@@ -22,10 +22,10 @@ public:
   WalkChoice finish();
   /// The same for the squares of `base`, with vectors along one axis only.
   WalkChoice narrowSquares(int64_t Walk::*width);
-  std::optional<WalkChoice> improveByStrips(const WalkChoice &plain);
-  std::optional<WalkChoice> improveByPieces(const WalkChoice &plain);
+  std::optional<WalkChoice> improveByShifts(const WalkChoice &plain);
 
 private:
+  std::optional<WalkChoice> improveByStrips(const WalkChoice &plain);
   void consider(Schedule schedule, Walk walk, int64_t outerWidth,
                 int64_t innerWidth);
   void considerAlongInner(Schedule schedule, const Walk &walk);
@@ -42,6 +42,8 @@ private:
   IndexExpr rows;
   /// The elements that a thread has the registers for.
   int64_t elementBudget;
+  /// If so, vectors cannot be shifted, which takes a row's ends out of order.
+  bool keepsOrder;
   /// The widest first.
   SmallVector<int64_t> widths;
   /// The dynamic sizes that may be assumed to be multiples.
@@ -81,6 +83,7 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
       rows(model.getAlgebra().constant(0)) {
   Trace trace(model, base);
   elementBudget = getElementBudget(trace);
+  keepsOrder = trace.reducesInOrder();
   for (const TraceAxis *axis : getTiledAxes(trace))
     if (model.estimate(axis->extent) > model.estimate(rows))
       rows = axis->extent;
@@ -121,19 +124,13 @@ void Chooser::consider(Schedule schedule, Walk walk, int64_t outerWidth,
     best = {schedule, std::move(walk), cost};
 }
 
-static bool reducesByKinds(KernelModel &model) {
-  return llvm::all_of(model.getKernel().getOps<ReduceOp>(),
-                      [](ReduceOp op) { return op.getKind().has_value(); });
-}
-
 void Chooser::considerAlongInner(Schedule schedule, const Walk &walk) {
   for (int64_t width : widths)
     consider(schedule, walk, 1, width);
-  if (!sizes.empty())
+  if (!sizes.empty() || keepsOrder)
     return;
   Walk shifted = walk;
   shifted.rowStart = findRowStart(model, walk);
-  shifted.separatesEdges = reducesByKinds(model);
   if (!shifted.rowStart)
     return;
   for (int64_t width : widths)
@@ -200,7 +197,7 @@ Condition Chooser::hasRowsToShare(IndexExpr count, int64_t width) const {
 
 SmallVector<Condition> Chooser::getWhenShared(int64_t width) const {
   // Meeting costs far more if it has to keep the rows in order.
-  int64_t fewRows = reducesByKinds(model) ? 16 : 64;
+  int64_t fewRows = keepsOrder ? 64 : 16;
   // Threads share what one cannot hold, rather than read it twice.
   if (base.hasInnerDims() && rows.getConstant())
     return {{rows * width, Condition::Kind::AtLeast, elementBudget + 1}};
@@ -253,12 +250,16 @@ std::optional<WalkChoice> Chooser::improveByStrips(const WalkChoice &plain) {
   return best;
 }
 
-std::optional<WalkChoice> Chooser::improveByPieces(const WalkChoice &plain) {
+std::optional<WalkChoice> Chooser::improveByShifts(const WalkChoice &plain) {
+  if (keepsOrder)
+    return std::nullopt;
   best = plain;
-  if (std::optional<Walk> walk = findPieces(model, base, widths.front());
-      walk && reducesByKinds(model))
+  if (std::optional<Walk> walk = findPieces(model, base, widths.front()))
     consider(Schedule::Rows, *walk, 1, widths.front());
-  return best->walk.pieces ? best : std::nullopt;
+  if (best->walk.pieces)
+    return best;
+  return plain.schedule == Schedule::Rows ? std::nullopt
+                                          : improveByStrips(plain);
 }
 
 WalkChoice Chooser::finish() {
@@ -320,9 +321,5 @@ std::optional<WalkChoice> fuse::chooseForLongRows(KernelModel &model,
                                                   const WalkChoice &plain) {
   if (base.sweep != Sweep::Tile)
     return std::nullopt;
-  Chooser chooser(model, base, chip, /*mayAssume=*/false);
-  std::optional<WalkChoice> pieces = chooser.improveByPieces(plain);
-  return pieces || plain.schedule == Schedule::Rows
-             ? pieces
-             : chooser.improveByStrips(plain);
+  return Chooser(model, base, chip, /*mayAssume=*/false).improveByShifts(plain);
 }

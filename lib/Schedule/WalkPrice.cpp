@@ -44,11 +44,29 @@ static bool hasVectorsAcrossMemory(const Trace &trace) {
   });
 }
 
+/// The elements that lie along the outer axis, which a square has to turn.
+static double countCrossings(const Trace &trace) {
+  double points = 0;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    if (!node->as<traced::Access>())
+      continue;
+    Grain grain = measureGrain(trace, *node);
+    if (grain.alongOuter < grain.alongInner &&
+        measureStride(trace, *node, trace.getOuterAxis()) != 0)
+      points += countPoints(trace, *node);
+  }
+  return points;
+}
+
 static bool isUsable(Schedule schedule, const Trace &trace) {
   const Walk &walk = trace.getWalk();
   // Such vectors would seem to save index arithmetic, and do not.
   if (schedule == Schedule::Rows && walk.innerWidth > 1 &&
       hasVectorsAcrossMemory(trace))
+    return false;
+  // Threads that keep order are far apart in a column, and share no sector.
+  if (schedule == Schedule::Columns && trace.reducesInOrder() &&
+      countCrossings(trace) == 0)
     return false;
   // Short rows are never shifted, and must not be priced as if they were.
   if (walk.rowStart &&
@@ -84,20 +102,6 @@ static double countShuffles(const Trace &trace, const TilePlan &tiling) {
         countPoints(trace, *node) * sharers * 2 * llvm::Log2_64_Ceil(sharers);
   }
   return instructions;
-}
-
-/// The elements that a square has to turn.
-static double countCrossings(const Trace &trace) {
-  double points = 0;
-  for (TraceNode *node : trace.getLiveNodes()) {
-    if (!node->as<traced::Access>())
-      continue;
-    Grain grain = measureGrain(trace, *node);
-    if (grain.alongOuter < grain.alongInner &&
-        measureStride(trace, *node, trace.getOuterAxis()) != 0)
-      points += countPoints(trace, *node);
-  }
-  return points;
 }
 
 /// A factor for what other walks waste in ways that are not counted.

@@ -198,6 +198,25 @@ def test_a_long_sum_with_dynamic_strides_is_split(compile_kernels, rng):
         assert len(run.launches) == 2
 
 
+@pytest.mark.parametrize("length", [70000, "?"])
+@pytest.mark.parametrize("dim", [0, 1])
+def test_a_long_sum_of_copies_of_a_total(compile_mlir, rng, length, dim):
+    """The terms do not vary along the axis, but no chunk of a split has them."""
+    order = slice(None, None, 1 if dim else -1)
+    source = f"""
+    !x = tensor<{"x".join(map(str, (2, length)[order]))}xi32>
+    !y = tensor<2xi32>
+    func.func @main(%x: !x, %start: !y) -> !y {{
+      %sums = linalg.reduce {{ arith.addi }} ins(%x : !x) outs(%start : !y) dimensions = [{dim}]
+      %copies = linalg.broadcast ins(%sums : !y) outs(%x : !x) dimensions = [{dim}]
+      %y = linalg.reduce {{ arith.addi }} ins(%copies : !x) outs(%start : !y) dimensions = [{dim}]
+      return %y : !y
+    }}"""
+    x, start = draw(rng, (2, 70000)[order], "i32"), draw(rng, [2], "i32")
+    expected = (x.sum(dim, np.int32) + start) * 70000 + start
+    assert_same(compile_mlir(source).run(x, start).result, expected)
+
+
 CENTRE_TWICE = """
 fuse.kernel @centre inputs(memref<?x?xi32>) outputs(memref<?x?xi32>) {
   fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>

@@ -129,6 +129,9 @@ struct Access {
 /// elements of the axis's edges, if it has them, padded with the identity. The
 /// mask marks the other elements that exist. In strips, the last two operands
 /// are where a thread puts its totals and where a result finds each class's.
+///
+/// A combiner has no identity to pad with, and no mask. Its elements, initial
+/// values and results each end with a flag that says whether they are real.
 struct Reduce {
   const TraceAxis *axis;
   std::optional<vector::CombiningKind> kind;
@@ -219,6 +222,9 @@ public:
 
   /// Whether any live node varies along `axis` or reduces it.
   bool isLive(const TraceAxis &axis) const;
+  /// Whether threads share a reduction that has a combiner, and so must keep
+  /// its elements in order.
+  bool reducesInOrder() const;
 
   /// Stores and assertions, and all that they need, operands before users.
   ArrayRef<TraceNode *> getEffects() const { return effects; }

@@ -116,12 +116,9 @@ struct Walk {
   /// that are misaligned alike, and so have the same columns in their vectors.
   int64_t outerStride = 1;
   /// If set, the address at which a row or a piece starts. Vectors are then
-  /// placed at aligned addresses.
+  /// placed at aligned addresses: a row's axis has whole vectors only, and a
+  /// second one has the elements before and after those, out of order.
   IndexExpr rowStart;
-  /// If so, a row's axis has whole vectors only, and a second one has the
-  /// elements before and after those. If not, the first vector begins before
-  /// the row does and each element has a mask, which keeps them in order.
-  bool separatesEdges = false;
   std::optional<Pieces> pieces;
   std::optional<Strips> strips;
   /// Sizes that are taken to be multiples of a number. The host checks them.

@@ -263,3 +263,19 @@ Cost fuse::getReductionCost(MultiReduceOp op, const Layout &layout) {
   }
   return cost;
 }
+
+Layout fuse::proposeLongRuns(ArrayRef<int64_t> shape, int64_t dim,
+                             int64_t numWarps) {
+  int64_t threads = numWarps * kLanesPerWarp;
+  int64_t sharers =
+      threads / std::gcd(threads, llvm::product_of(shape) / shape[dim]);
+  SmallVector<int64_t> runs(shape.size(), 1);
+  runs[dim] = shape[dim] / std::gcd(shape[dim], sharers);
+  auto others =
+      llvm::to_vector(llvm::reverse(llvm::seq<int64_t>(shape.size())));
+  llvm::erase(others, dim);
+  SmallVector<int64_t> laneOrder = {dim}, warpOrder = others;
+  laneOrder.append(others);
+  warpOrder.push_back(dim);
+  return Layout::getBlocked(shape, numWarps, runs, laneOrder, warpOrder);
+}

@@ -73,6 +73,10 @@ Cost getScalarCost(Operation *op);
 
 Cost getReductionCost(MultiReduceOp op, const Layout &layout);
 
+/// Gives each thread as many neighbours along `dim` as it can, so that a
+/// reduction in order has threads meet as seldom as possible.
+Layout proposeLongRuns(ArrayRef<int64_t> shape, int64_t dim, int64_t numWarps);
+
 } // namespace mlir::fuse
 
 #endif // FUSE_LIB_ANALYSIS_LAYOUTS_OPCOSTS_H

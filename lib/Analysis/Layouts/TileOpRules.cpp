@@ -163,6 +163,8 @@ struct TileOpRules {
     for (OpOperand &operand : op->getOpOperands())
       rule.use(operand, reduced);
     rule.accepts = Accepts::OnlyTiled;
+    if (!op.getKind())
+      rule.proposals = {proposeLongRuns(rule.shape, op.getDim(), numWarps)};
     rule.getCost = [op](const Layout &layout) {
       return getReductionCost(op, layout);
     };
