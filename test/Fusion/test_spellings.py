@@ -192,3 +192,28 @@ def test_pack_and_unpack(compile_mlir, rng, shape, tiles):
     padded = np.pad(x, [(0, 3), (0, 4)], constant_values=7)
     assert_same(packed, padded.reshape(4, 4, 3, 8).transpose(2, 0, 1, 3))
     assert_same(unpacked, other.transpose(1, 2, 0, 3).reshape(16, 24)[:13, :20])
+
+
+def test_scalars_that_a_body_keeps_in_tensors(compile_mlir, rng):
+    """As StableHLO's lowering leaves them. The sum has to be seen, and so split."""
+    program = compile_mlir("""
+    !s = tensor<i32>
+    func.func @main(%x: tensor<?xi32>, %start: !s) -> !s {
+      %sum = linalg.reduce ins(%x : tensor<?xi32>) outs(%start : !s) dimensions = [0]
+        (%element: i32, %total: i32) {
+          %boxed = tensor.from_elements %total : !s
+          %three = arith.constant dense<3> : !s
+          %before = tensor.extract %boxed[] : !s
+          %factor = tensor.extract %three[] : !s
+          %term = arith.muli %element, %factor : i32
+          %after = arith.addi %before, %term : i32
+          %result = tensor.from_elements %after : !s
+          %yielded = tensor.extract %result[] : !s
+          linalg.yield %yielded : i32
+        }
+      return %sum : !s
+    }""")
+    x = integers(rng, 70000)
+    run = program.run(x, np.array(5, np.int32))
+    assert run.result == 3 * x.sum() + 5
+    assert len(run.launches) == 2

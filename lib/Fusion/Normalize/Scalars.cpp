@@ -68,6 +68,8 @@ bool fuse::isControlledByDevice(Operation *op) {
 
 /// Between a scalar and a tensor with no dimensions, whichever way it takes.
 static Value convert(ImplicitLocOpBuilder &builder, Value value) {
+  if (auto list = value.getDefiningOp<tensor::FromElementsOp>())
+    return list.getElements().front();
   if (isa<TensorType>(value.getType()))
     return tensor::ExtractOp::create(builder, value, ValueRange());
   auto extract = value.getDefiningOp<tensor::ExtractOp>();
@@ -97,6 +99,24 @@ static void convert(const Channel &channel) {
     builder.setInsertionPoint(sender->getOwner());
     sender->set(convert(builder, sender->get()));
   }
+}
+
+/// An argument that an `scf.while` hands on unchanged has to stay so, which
+/// makes its way in and its way on one.
+static void unbox(Channel channel) {
+  OpOperand &sender = *channel.senders.front();
+  if (auto argument = dyn_cast<BlockArgument>(sender.get());
+      argument && isa<scf::ConditionOp>(sender.getOwner()) &&
+      argument.getOwner() == sender.getOwner()->getBlock())
+    channel = getChannel(argument);
+  SmallVector<Channel, 2> channels = {channel};
+  if (auto argument = dyn_cast<BlockArgument>(channel.receivers.front()))
+    for (OpOperand &use : argument.getUses())
+      if (isa<scf::ConditionOp>(use.getOwner()) &&
+          use.getOwner()->getBlock() == argument.getOwner())
+        channels.push_back(getChannel(use));
+  for (const Channel &each : channels)
+    convert(each);
 }
 
 void fuse::boxDeviceScalars(func::FuncOp function) {
@@ -193,7 +213,7 @@ Value Unboxer::look(tensor::ExtractOp extract) {
   if (!at || !type.hasStaticShape() || type.getNumElements() > maxRank)
     return nullptr;
   if (Channel channel = getChannel(extract.getTensor()); channel && at->empty())
-    convert(channel);
+    unbox(channel);
   if (Value folded = fold(extract))
     return folded;
   auto tensor = dyn_cast<OpResult>(extract.getTensor());

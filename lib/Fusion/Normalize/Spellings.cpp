@@ -181,6 +181,18 @@ static LogicalResult lowerRank(tensor::RankOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// StableHLO's lowering leaves the scalars of a reduction's body in tensors.
+static LogicalResult unboxInBody(tensor::ExtractOp op,
+                                 PatternRewriter &rewriter) {
+  Operation *source = op.getTensor().getDefiningOp();
+  SmallVector<Value> folded;
+  if (!source || !source->getParentOfType<linalg::LinalgOp>() ||
+      failed(rewriter.tryFold(op, folded)) || folded.empty())
+    return rewriter.notifyMatchFailure(op, "not of a body's own scalar");
+  rewriter.replaceOp(op, folded);
+  return success();
+}
+
 static LogicalResult lowerGenerate(tensor::GenerateOp op,
                                    PatternRewriter &rewriter) {
   return linalg::rewriteInDestinationPassingStyle(rewriter, op);
@@ -289,5 +301,6 @@ void fuse::populateSpellingPatterns(RewritePatternSet &patterns) {
       .add(lowerPoison)
       .add(lowerRank)
       .add(lowerSwitch)
-      .add(splitConcat);
+      .add(splitConcat)
+      .add(unboxInBody);
 }
