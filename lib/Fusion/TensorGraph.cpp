@@ -205,16 +205,41 @@ void TensorGraph::findUsage() {
 // Nodes
 //===----------------------------------------------------------------------===//
 
+/// Whether each element of `result` takes `source` at its own place.
+static bool takesInPlace(OpResult result, Value source) {
+  auto nest = dyn_cast<linalg::LinalgOp>(result.getOwner());
+  return nest && llvm::any_of(nest->getOpOperands(), [&](OpOperand &operand) {
+           return operand.get() == source &&
+                  nest.getMatchingIndexingMap(&operand) ==
+                      nest.getIndexingMapMatchingResult(result);
+         });
+}
+
 TensorGraph::Recipe TensorGraph::getRecipe(OpResult result) {
+  const Segment &segment = *segmentOf[result.getOwner()];
+  double elements = std::max(estimateElements(result, segment), 1.0);
   Recipe recipe;
+  auto add = [&](Value source, const Recipe &inner) {
+    recipe.reads.insert_range(inner.reads);
+    recipe.ops += inner.ops;
+    if (takesInPlace(result, source))
+      for (auto place : inner.loads)
+        recipe.loads.insert(place);
+    else
+      recipe.loads[result] +=
+          inner.countLoads() *
+          std::min(1.0, estimateElements(source, segment) / elements);
+  };
   for (Value source : getSources(result)) {
     if (auto inner = recipes.find(source); inner != recipes.end()) {
-      recipe.reads.insert_range(inner->second.reads);
-      recipe.ops += inner->second.ops;
+      add(source, inner->second);
     } else if (isComputed(source) ||
                (isa<TensorType>(source.getType()) && !getSplat(source) &&
                 !source.getDefiningOp<tensor::EmptyOp>())) {
-      recipe.reads.insert(source);
+      Recipe load{.ops = 0};
+      load.reads.insert(source);
+      load.loads[source] = 1;
+      add(source, load);
     }
   }
   return recipe;
@@ -235,6 +260,10 @@ bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
   const Segment &segment = *segmentOf[op];
   double elements = estimateElements(result, segment);
   if (own.fromAfar || (own.repeatedly && elements > 1))
+    return true;
+
+  // Stencils that are computed where they are read multiply their loads.
+  if (own.readers > 1 && recipe.countLoads() > 2.0 * recipe.reads.size())
     return true;
 
   // Computing a value twice is cheaper than storing it, unless that reads more.

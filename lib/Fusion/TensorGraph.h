@@ -85,8 +85,16 @@ private:
   };
   /// What it takes to compute an element of a value that is not a node.
   struct Recipe {
-    SetVector<Value> reads;
+    SetVector<Value> reads = SetVector<Value>();
     size_t ops = 1;
+    /// The loads for each element, by the last view that moves them. Those that
+    /// come through one view are at one place, and are shared.
+    using Loads = llvm::SmallMapVector<Value, double, 2>;
+    Loads loads = Loads();
+
+    double countLoads() const {
+      return llvm::sum_of(llvm::make_second_range(loads), 0.0);
+    }
   };
 
   LogicalResult scan(Block &block, IndexEquations known);

@@ -1,5 +1,6 @@
 """Graphs too wide or too deep for one kernel are cut, so that none spills or is refused."""
 
+import itertools
 import re
 
 import numpy as np
@@ -152,3 +153,41 @@ def test_bytes_take_shorter_vectors_rather_than_a_second_kernel(compile_mlir, rn
     for got, want in zip(run.results, expected, strict=True):
         assert_same(got, want)
     assert len(run.launches) == 1
+
+
+def write_stencil(size, steps):
+    """Each step adds the four neighbours, around the edges."""
+    shape = f"tensor<{size}x{size}xi32>"
+    lines = []
+    for step in range(steps):
+        rolled = []
+        for dim, cut in itertools.product((0, 1), (1, size - 1)):
+            name, pieces, types = f"%s{step}_{dim}_{cut}", [], []
+            for start, length in ((cut, size - cut), (0, cut)):
+                offsets, sizes = [0, 0], [size, size]
+                offsets[dim], sizes[dim] = start, length
+                pieces.append(f"{name}_{start}")
+                types.append(f"tensor<{sizes[0]}x{sizes[1]}xi32>")
+                lines.append(
+                    f"{pieces[-1]} = tensor.extract_slice %x{step}{offsets} {sizes} [1, 1]"
+                    f" : {shape} to {types[-1]}"
+                )
+            signature = f"({', '.join(types)}) -> {shape}"
+            lines.append(f"{name} = tensor.concat dim({dim}) {', '.join(pieces)} : {signature}")
+            rolled.append(name)
+        lines += [
+            f"%rows{step} = arith.addi {rolled[0]}, {rolled[1]} : {shape}",
+            f"%columns{step} = arith.addi {rolled[2]}, {rolled[3]} : {shape}",
+            f"%x{step + 1} = arith.addi %rows{step}, %columns{step} : {shape}",
+        ]
+    body = "\n".join(lines)
+    return f"func.func @main(%x0: {shape}) -> {shape} {{ {body}\n return %x{steps} : {shape} }}"
+
+
+def test_steps_of_a_stencil_do_not_multiply_their_work(compile_mlir, rng):
+    x = rng.integers(-99, 99, (512, 512), dtype=np.int32)
+    one, three = (compile_mlir(write_stencil(512, steps)).run(x) for steps in (1, 3))
+    for _ in range(3):
+        x = sum(np.roll(x, shift, dim) for shift in (1, -1) for dim in (0, 1))
+    assert_same(three.result, x)
+    assert three.total("warp_instructions") <= 3 * one.total("warp_instructions")

@@ -86,6 +86,7 @@ _STEPS: dict[Step, float] = {
     reductions.reduce: 3,
     reductions.reduce_tall_columns: 1,
     reductions.treat_short_columns: 1,
+    reductions.reduce_few_long_lines: 1,
     reductions.reduce_with_body: 0.7,
     reductions.argmax: 1,
     reductions.pool: 0.7,

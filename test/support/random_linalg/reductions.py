@@ -138,8 +138,7 @@ def reduce_with_body(b: Builder, x: Tensor) -> Tensor:
     return b.rng.choice(b.generic(x.rank, ins, outs, compute))
 
 
-def argmax(b: Builder, x: Tensor) -> Tensor:
-    kept = _choose_kept(b, x)
+def _argmax_to(b: Builder, x: Tensor, kept: list[int]) -> Tensor:
     axis = b.rng.choice([dim for dim in range(x.rank) if dim not in kept])
     shape = tuple(x.shape[dim] for dim in kept)
     inits = [_make_init(b, shape, element) for element in (x.element, b.rng.choice(["i32", "i64"]))]
@@ -160,6 +159,30 @@ def argmax(b: Builder, x: Tensor) -> Tensor:
 
     outs = [(init, kept) for init in inits]
     return b.generic(x.rank, [(x, range(x.rank))], outs, compute)[b.chance(0.8)]
+
+
+def argmax(b: Builder, x: Tensor) -> Tensor:
+    return _argmax_to(b, x, _choose_kept(b, x))
+
+
+def reduce_few_long_lines(b: Builder, x: Tensor) -> Tensor:
+    """Long enough to be split, and perhaps reduced again as copies of the result."""
+    require(b.max_elements >= 20_000)
+    draw = b.size_between
+    along_rows = b.chance(0.5)
+    shape = (draw(1, 2), draw(60_000, 70_000)) if along_rows else (draw(1900, 2500), draw(28, 44))
+    kept, added = ([0], [1]) if along_rows else ([1], [0])
+    x = b.argument(shape, x.element)
+    if b.chance(0.4):
+        x = generic(b, x)
+        require(x.shape == shape)
+        b.side_results += [x] * b.chance(0.4)
+    y = b.rng.choice([_argmax_to, _reduce_to])(b, x, kept)
+    if b.chance(0.5):
+        b.side_results.append(y)
+        x = spread(b, y, shape, added) if b.chance(0.5) else x
+        y = b.rng.choice([_argmax_to, _reduce_to])(b, x, kept)
+    return y
 
 
 def pool(b: Builder, x: Tensor) -> Tensor:
