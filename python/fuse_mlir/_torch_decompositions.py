@@ -11,6 +11,38 @@ from torch.nn import functional
 _KEY_PADDING = 1
 
 
+def attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    """`scaled_dot_product_attention`, with 16-bit factors where the inputs have them.
+
+    PyTorch's own decomposition scales them in f32, which keeps both products off the tensor cores.
+    """
+    if enable_gqa:
+        key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
+    wide = torch.promote_types(query.dtype, torch.float32)
+    scores = query.to(wide) @ key.to(wide).mT
+    scores = scores * (query.shape[-1] ** -0.5 if scale is None else scale)
+    if attn_mask is not None and attn_mask.dtype == torch.bool:
+        scores = torch.where(attn_mask, scores, -torch.inf)
+    elif attn_mask is not None:
+        scores = scores + attn_mask
+    if is_causal:
+        rows, columns = (torch.arange(size, device=query.device) for size in scores.shape[-2:])
+        scores = torch.where(columns <= rows[:, None], scores, -torch.inf)
+    weights = torch._safe_softmax(scores, -1)
+    if dropout_p > 0:
+        weights = functional.dropout(weights, dropout_p)
+    return weights.to(value.dtype) @ value
+
+
 def _multi_head_attention(
     query: Tensor,
     key: Tensor,

@@ -15,7 +15,7 @@ from torch_mlir.fx import stateless_fx_import
 from ._compile import compile
 from ._diagnostics import Diagnostic
 from ._errors import CompileError
-from ._torch_decompositions import DECOMPOSITIONS
+from ._torch_decompositions import DECOMPOSITIONS, attention
 
 _ALIGNMENT = 16
 
@@ -132,6 +132,11 @@ def backend(
     graph: torch.fx.GraphModule, examples: Sequence[Any], options: Mapping[str, Any] | None = None
 ) -> Callable[..., Any]:
     """The `options` of torch.compile are the keywords of fuse_mlir.compile."""
+    # Before autograd, which would pick one of several ops by the device.
+    for node in graph.graph.nodes:
+        if node.target is torch.nn.functional.scaled_dot_product_attention:
+            node.target = attention
+    graph.recompile()
     compiler = functools.partial(_compile_lazily, options=options or {})
     compiled: Callable[..., Any] = aot_autograd(fw_compiler=compiler)(graph, examples)
     return compiled

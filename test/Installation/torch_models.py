@@ -4,6 +4,7 @@ test_pip.py runs this in an environment that has torch. The models have random w
 """
 
 import argparse
+import json
 import os
 import sys
 import tempfile
@@ -98,6 +99,19 @@ def masked_attention() -> Case:
     return function, [(torch.randn(2, 6, 16), padding, torch.ones(6, 6).triu(1).bool())]
 
 
+def attention_options() -> Case:
+    """Every option of scaled_dot_product_attention but dropout. One row sees no key."""
+    attend = nn.functional.scaled_dot_product_attention
+
+    def function(q: torch.Tensor, kv: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+        q = attend(q, kv, kv, is_causal=True, enable_gqa=True)
+        q = attend(q, kv[:, :1], kv[:, 1:], bias > 0, scale=0.3)
+        return attend(q, kv, kv, attn_mask=bias, enable_gqa=True)
+
+    bias = torch.randn(9, 13).index_fill(0, torch.tensor(2), -torch.inf)
+    return function, [(torch.randn(2, 4, 9, 16), torch.randn(2, 2, 13, 16), bias)]
+
+
 CASES: dict[str, Callable[[], Case]] = {
     case.__name__: case
     for case in (
@@ -107,6 +121,7 @@ CASES: dict[str, Callable[[], Case]] = {
         llama,
         resnet,
         masked_attention,
+        attention_options,
         changing_sizes,
         gradients,
     )
@@ -140,6 +155,28 @@ def compare(name: str, options: dict[str, Any], report: Path) -> bool:
     return agrees and launches > 0
 
 
+def check_16_bit_layers(options: dict[str, Any], report: Path) -> bool:
+    """Each product is on the tensor cores, and the error is at most twice that of eager PyTorch."""
+    torch.manual_seed(0)
+    rows, width = 128, 64
+    layers = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.Linear(width, width))
+
+    def function(x: torch.Tensor) -> torch.Tensor:
+        return nn.functional.scaled_dot_product_attention(layers(x), x, x)
+
+    x = torch.randn(1, 1, rows, width).bfloat16()
+    layers.bfloat16()
+    before = len(report.read_text().splitlines())
+    compiled = torch.compile(function, backend="fuse", fullgraph=True, options=options)
+    got, eager = evaluate(compiled, (x,)), evaluate(function, (x,))
+    layers.double()
+    exact = evaluate(function, (x.double(),))
+    flops = sum(json.loads(line)["mma_flops"] for line in report.read_text().splitlines()[before:])
+    error, eager_error = (float((y - exact).abs().max()) for y in (got, eager))
+    print(f"16-bit layers: largest error {error:.1e}, and {eager_error:.1e} in eager PyTorch")
+    return error <= 2 * eager_error and flops >= 4 * rows * width * (width + rows)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(CASES)} (default: all)")
@@ -150,6 +187,8 @@ def main() -> int:
     with tempfile.NamedTemporaryFile() as report:
         os.environ.update(FUSE_DEVICE="sim", FUSE_SIM_CHECK="1", FUSE_SIM_REPORT=report.name)
         wrong = [name for name in names if not compare(name, options, Path(report.name))]
+        if names is CASES and not check_16_bit_layers(options, Path(report.name)):
+            wrong.append("16-bit layers")
     if wrong:
         print(f"differs from eager PyTorch: {', '.join(wrong)}", file=sys.stderr)
     return 1 if wrong else 0
