@@ -245,6 +245,11 @@ TensorGraph::Recipe TensorGraph::getRecipe(OpResult result) {
   return recipe;
 }
 
+/// Of each element.
+static double getBytes(Value value) {
+  return double(getStorageBytes(getTensorType(value).getElementType()));
+}
+
 bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
   Operation *op = result.getOwner();
   Usage own = usage.lookup(result);
@@ -262,14 +267,22 @@ bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
   if (own.fromAfar || (own.repeatedly && elements > 1))
     return true;
 
+  // If a product stays apart from its reader, the narrower value goes between.
+  auto isWiderSum = [&](Value read) {
+    return nodeOf.contains(read) && takesLoop(cast<OpResult>(read)) &&
+           usage.lookup(read).readers == 1 && !mustBeStored(read) &&
+           getBytes(read) > getBytes(result) &&
+           estimateElements(read, segment) == elements;
+  };
+  if (!getElementTypeOrSelf(result).isInteger(1) &&
+      llvm::any_of(recipe.reads, isWiderSum))
+    return true;
+
   // Stencils that are computed where they are read multiply their loads.
   if (own.readers > 1 && recipe.countLoads() > 2.0 * recipe.reads.size())
     return true;
 
   // Computing a value twice is cheaper than storing it, unless that reads more.
-  auto getBytes = [](Value value) {
-    return double(getStorageBytes(getTensorType(value).getElementType()));
-  };
   double read = 0;
   for (Value value : recipe.reads)
     read +=

@@ -52,8 +52,10 @@ bool fuse::isFree(Operation *op) {
   if (isa<tensor::ConcatOp, tensor::InsertSliceOp, tensor::ScatterOp>(op))
     return false;
   auto nest = dyn_cast<linalg::LinalgOp>(op);
-  return !nest || llvm::hasSingleElement(*nest.getBlock()) ||
-         isa<linalg::FillOp>(op);
+  return !nest || isa<linalg::FillOp>(op) ||
+         llvm::all_of(
+             nest.getBlock()->without_terminator(),
+             llvm::IsaPred<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>);
 }
 
 bool fuse::isScalarOp(Operation *op) {

@@ -24,8 +24,8 @@ bool isTensorWork(Operation *op);
 /// Whether `op` keeps the elements in their order, so that the host can do it.
 bool isReshape(Operation *op);
 
-/// Whether `op` only picks elements or makes constants, and so is better
-/// repeated than stored.
+/// Whether `op` only picks elements, widens them or makes constants, and so is
+/// better repeated than stored.
 bool isFree(Operation *op);
 
 /// Whether a kernel can run `op` on scalars, leaving aside what is inside it.

@@ -2,6 +2,7 @@
 
 #include "ProductPlanner.h"
 
+#include "fuse-mlir/Analysis/TracePressure.h"
 #include "fuse-mlir/Dialect/TileOps.h"
 #include "fuse-mlir/Layout/CastPlan.h"
 
@@ -16,6 +17,14 @@ static size_t countWholeTiles(const ProductPlan &plan) {
            node->variables.hasAny(plane.getRows()) &&
            node->variables.hasAny(plane.getColumns());
   });
+}
+
+/// Whether a thread has room for its epilogue beside 128 sums.
+static bool hasLightEpilogue(const ProductPlan &plan) {
+  // Where the code branches, all of a loaded tile has to wait in registers.
+  bool fitsTwo = plan.kernel.result.isNarrow() &&
+                 measurePressure(*plan.epilogue.trace).acrossBranches == 0;
+  return countWholeTiles(plan) <= (fitsTwo ? 2 : 1);
 }
 
 /// Whether `cp.async` can copy the runs of `load`, or the words that they are
@@ -64,10 +73,8 @@ private:
   void chooseOrders();
   void choosePreloads();
 
-  /// Whether a thread can have 128 sums. Tensor cores need that many, but an
-  /// epilogue with several whole tiles in and out has no room beside them.
-  bool hasManySums = plan.usesTensorCores() &&
-                     countWholeTiles(plan) <= (result.isNarrow() ? 2 : 1);
+  /// Whether a thread can have 128 sums, as tensor cores need.
+  bool hasManySums = plan.usesTensorCores() && hasLightEpilogue(plan);
 };
 } // namespace
 
