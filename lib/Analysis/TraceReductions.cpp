@@ -103,7 +103,7 @@ const TraceAxis &Tracer::getChunkAxis() {
   return trace.getAxis(TraceAxis::Role::Tile, 1, trace.chunkCount);
 }
 
-TraceNode *Tracer::handOver(TraceNode *partial) {
+TraceNode *Tracer::handOver(TraceNode *partial, TraceNode *condition) {
   Type type = partial->getType();
   const TraceAxis &outer = trace.getOuterAxis();
   unsigned scratch = model.getBuffers().size() + trace.scratchTypes.size();
@@ -111,12 +111,16 @@ TraceNode *Tracer::handOver(TraceNode *partial) {
   auto getAddress = [&](IndexExpr chunk) {
     return chunk * outer.extent + outer.position;
   };
-  partialStores.push_back(
-      access(scratch, type, getAddress(trace.chunk), ownsResult(), partial));
-  return trace.walk.phase == Phase::Combine
-             ? access(scratch, type, getAddress(getChunkAxis().position),
-                      nullptr)
-             : partial;
+  // A result that is not needed is undefined. If it takes a total to know
+  // that, then no term has asked, or the reduction would not be split.
+  if (condition && condition->stage > 0)
+    condition = nullptr;
+  partialStores.push_back(access(scratch, type, getAddress(trace.chunk),
+                                 trace.walk.strips ? ownsResult() : condition,
+                                 partial));
+  if (trace.walk.phase == Phase::Partial)
+    return partial;
+  return access(scratch, type, getAddress(getChunkAxis().position), condition);
 }
 
 TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
@@ -146,7 +150,7 @@ TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
   };
 
   if (isSplit(axis)) {
-    element = handOver(reduceFrom(identity));
+    element = handOver(reduceFrom(identity), site.condition);
     if (trace.walk.phase == Phase::Combine)
       reduced = &getChunkAxis();
   }
@@ -221,7 +225,8 @@ TraceNode *Tracer::fold(const TraceAxis &axis, Block &combiner,
 }
 
 TraceNode *Tracer::reduceInOrder(const TraceAxis &axis, Region &combiner,
-                                 Nodes elements, Nodes inits) {
+                                 Nodes elements, Nodes inits,
+                                 TraceNode *condition) {
   Builder builder(combiner.getContext());
   auto types = llvm::to_vector(combiner.front().back().getOperandTypes());
   types.push_back(builder.getI1Type());
@@ -240,7 +245,7 @@ TraceNode *Tracer::reduceInOrder(const TraceAxis &axis, Region &combiner,
   });
   TraceNode *partial = reduceFrom(axis, nothing);
   for (auto [index, element] : llvm::enumerate(elements))
-    element = handOver(trace.getResult(partial, index));
+    element = handOver(trace.getResult(partial, index), condition);
   if (trace.walk.phase == Phase::Partial)
     return partial;
   elements.back() = trace.both(getChunkAxis().inBounds, elements.back());
@@ -283,7 +288,8 @@ Tracer::Nodes Tracer::traceReduce(ReduceOp reduce, IndexList point,
   TraceNode *results =
       axis.role == TraceAxis::Role::Serial
           ? fold(axis, reduce.getCombiner().front(), elements, inits, condition)
-          : reduceInOrder(axis, reduce.getCombiner(), elements, inits);
+          : reduceInOrder(axis, reduce.getCombiner(), elements, inits,
+                          condition);
   return llvm::map_to_vector(
       llvm::seq<unsigned>(inits.size()),
       [&](unsigned i) { return trace.getResult(results, i); });

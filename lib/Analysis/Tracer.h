@@ -96,12 +96,12 @@ private:
                              bool isAssociative);
   TraceNode *reduceByKind(ReductionSite site, ArrayRef<unsigned> dims);
   TraceNode *reduceInOrder(const TraceAxis &axis, Region &combiner,
-                           Nodes elements, Nodes inits);
+                           Nodes elements, Nodes inits, TraceNode *condition);
   bool isSplit(const TraceAxis &axis) const;
   const TraceAxis &getChunkAxis();
   /// Stores one chunk's result, and gives the second launch those of all
   /// chunks. The first launch has no use for what this returns.
-  TraceNode *handOver(TraceNode *partial);
+  TraceNode *handOver(TraceNode *partial, TraceNode *condition);
   TraceNode *splitProduct(TraceNode *partial);
   TraceNode *give(ReductionSite &site, TraceNode *init);
   TraceNode *fold(const TraceAxis &axis, Block &combiner, const Nodes &elements,

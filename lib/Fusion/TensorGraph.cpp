@@ -279,7 +279,10 @@ bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
     return true;
 
   // Stencils that are computed where they are read multiply their loads.
-  if (own.readers > 1 && recipe.countLoads() > 2.0 * recipe.reads.size())
+  double available = 0;
+  for (Value value : recipe.reads)
+    available += estimateElements(value, segment);
+  if (own.readers > 1 && recipe.countLoads() * elements > 2 * available)
     return true;
 
   // Computing a value twice is cheaper than storing it, unless that reads more.

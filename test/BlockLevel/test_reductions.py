@@ -217,6 +217,24 @@ def test_a_long_sum_of_copies_of_a_total(compile_mlir, rng, length, dim):
     assert_same(compile_mlir(source).run(x, start).result, expected)
 
 
+def test_a_split_stores_nothing_for_a_result_that_is_replaced(compile_mlir, rng):
+    """That column's scale is never loaded, so the simulator would find its sum undefined."""
+    source = """
+    !x = tensor<40000x2xi32>
+    !y = tensor<2xi32>
+    func.func @main(%x: !x, %scales: !y, %first: tensor<1xi32>) -> !y {
+      %all = linalg.broadcast ins(%scales : !y) outs(%x : !x) dimensions = [0]
+      %terms = arith.muli %x, %all : !x
+      %sums = linalg.reduce { arith.addi } ins(%terms : !x) outs(%scales : !y) dimensions = [0]
+      %y = tensor.insert_slice %first into %sums[0] [1] [1] : tensor<1xi32> into !y
+      return %y : !y
+    }"""
+    x, scales, first = (draw(rng, shape, "i32") for shape in ([40000, 2], [2], [1]))
+    run = compile_mlir(source).run(x, scales, first)
+    assert_same(run.result, np.append(first, ((x * scales).sum(0, np.int32) + scales)[1]))
+    assert len(run.launches) == 2
+
+
 CENTRE_TWICE = """
 fuse.kernel @centre inputs(memref<?x?xi32>) outputs(memref<?x?xi32>) {
   fuse.reduce add #fuse.input<0> dims [1] -> #fuse.local<0>
