@@ -218,20 +218,21 @@ def test_a_long_sum_of_copies_of_a_total(compile_mlir, rng, length, dim):
 
 
 def test_a_split_stores_nothing_for_a_result_that_is_replaced(compile_mlir, rng):
-    """That column's scale is never loaded, so the simulator would find its sum undefined."""
+    """The scale is not loaded for that column, so the simulator would find its sum undefined."""
     source = """
-    !x = tensor<40000x2xi32>
-    !y = tensor<2xi32>
-    func.func @main(%x: !x, %scales: !y, %first: tensor<1xi32>) -> !y {
-      %all = linalg.broadcast ins(%scales : !y) outs(%x : !x) dimensions = [0]
-      %terms = arith.muli %x, %all : !x
-      %sums = linalg.reduce { arith.addi } ins(%terms : !x) outs(%scales : !y) dimensions = [0]
-      %y = tensor.insert_slice %first into %sums[0] [1] [1] : tensor<1xi32> into !y
+    !x = tensor<40000x2xf32>
+    !y = tensor<2xf32>
+    func.func @main(%x: !x, %scale: tensor<f32>, %start: !y, %first: tensor<1xf32>) -> !y {
+      %all = linalg.broadcast ins(%scale : tensor<f32>) outs(%x : !x) dimensions = [0, 1]
+      %terms = arith.mulf %x, %all : !x
+      %sums = linalg.reduce { arith.addf } ins(%terms : !x) outs(%start : !y) dimensions = [0]
+      %y = tensor.insert_slice %first into %sums[0] [1] [2] : tensor<1xf32> into !y
       return %y : !y
     }"""
-    x, scales, first = (draw(rng, shape, "i32") for shape in ([40000, 2], [2], [1]))
-    run = compile_mlir(source).run(x, scales, first)
-    assert_same(run.result, np.append(first, ((x * scales).sum(0, np.int32) + scales)[1]))
+    shapes = [(40000, 2), (), (2,), (1,)]
+    x, scale, start, first = (np.array(rng.integers(1, 5, shape), "f4") for shape in shapes)
+    run = compile_mlir(source).run(x, scale, start, first)
+    assert_same(run.result, np.append(first, ((x * scale).sum(0) + start)[1]))
     assert len(run.launches) == 2
 
 

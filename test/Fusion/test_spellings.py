@@ -217,3 +217,31 @@ def test_scalars_that_a_body_keeps_in_tensors(compile_mlir, rng):
     run = program.run(x, np.array(5, np.int32))
     assert run.result == 3 * x.sum() + 5
     assert len(run.launches) == 2
+
+
+def test_sizes_in_lists_that_are_cut_and_joined(compile_mlir, rng):
+    """ONNX edits shapes as tensors. The last of them here is [3, 7, 3, columns, 2]."""
+    program = compile_mlir("""
+    !two = tensor<2xindex>
+    !five = tensor<5xindex>
+    func.func @main(%x: tensor<?x?xi32>, %value: i32) -> tensor<?x?x?xi32> {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %rows = tensor.dim %x, %c0 : tensor<?x?xi32>
+      %columns = tensor.dim %x, %c1 : tensor<?x?xi32>
+      %shape = tensor.from_elements %rows, %columns : !two
+      %known = arith.constant dense<[3, 2, 7]> : tensor<3xindex>
+      %joined = tensor.concat dim(0) %known, %shape : (tensor<3xindex>, !two) -> !five
+      %picked = tensor.extract_slice %joined[2] [2] [2] : !five to !two
+      %threes = arith.constant dense<[3, 3, 3, 3, 2]> : !five
+      %edited = tensor.insert_slice %picked into %threes[1] [2] [2] : !two into !five
+      %c3 = arith.constant 3 : index
+      %c4 = arith.constant 4 : index
+      %a = tensor.extract %edited[%c1] : !five
+      %b = tensor.extract %edited[%c3] : !five
+      %c = tensor.extract %edited[%c4] : !five
+      %y = tensor.splat %value[%a, %b, %c] : tensor<?x?x?xi32>
+      return %y : tensor<?x?x?xi32>
+    }""")
+    run = program.run(integers(rng, 4, 9), np.array(5, np.int32))
+    assert_same(run.result, np.full((7, 9, 2), 5, np.int32))

@@ -153,12 +153,67 @@ static bool isPlainArithmetic(linalg::LinalgOp op, OpResult result) {
          });
 }
 
+static Value pickFromPieces(ImplicitLocOpBuilder &builder,
+                            tensor::ConcatOp concat, SmallVector<int64_t> at) {
+  int64_t &position = at[concat.getDim()];
+  for (Value piece : concat.getInputs()) {
+    int64_t length = getTensorType(piece).getDimSize(concat.getDim());
+    if (ShapedType::isDynamic(length))
+      break;
+    if (position < length)
+      return createExtract(builder, piece, at);
+    position -= length;
+  }
+  return nullptr;
+}
+
+/// The place in the whole tensor of an element of a constant `slice`.
+template <typename Slice>
+static std::optional<SmallVector<int64_t>> locate(Slice slice,
+                                                  ArrayRef<int64_t> at) {
+  auto place = getConstantIntValues(slice.getMixedOffsets());
+  auto strides = getConstantIntValues(slice.getMixedStrides());
+  if (!place || !strides)
+    return std::nullopt;
+  llvm::SmallBitVector dropped = slice.getDroppedDims();
+  for (auto [dim, position] : llvm::enumerate(*place))
+    if (!dropped[dim])
+      position += at.consume_front() * (*strides)[dim];
+  return place;
+}
+
+static Value pickFromInsertion(ImplicitLocOpBuilder &builder,
+                               tensor::InsertSliceOp insert,
+                               ArrayRef<int64_t> at) {
+  RankedTensorType type = insert.getSourceType();
+  if (!type.hasStaticShape() || type.getNumElements() > maxRank)
+    return nullptr;
+  for (int64_t position : llvm::seq(type.getNumElements())) {
+    SmallVector<int64_t> from =
+        delinearize(position, computeStrides(type.getShape()));
+    std::optional<SmallVector<int64_t>> place = locate(insert, from);
+    if (!place)
+      return nullptr;
+    if (*place == at)
+      return createExtract(builder, insert.getSource(), from);
+  }
+  return createExtract(builder, insert.getDest(), at);
+}
+
 /// An element in terms of those of the tensor's operands, or null.
 static Value expandElement(OpResult tensor, ArrayRef<int64_t> at) {
   Operation *op = tensor.getOwner();
   ImplicitLocOpBuilder builder(op->getLoc(), op);
   if (auto splat = dyn_cast<tensor::SplatOp>(op))
     return splat.getInput();
+  if (auto concat = dyn_cast<tensor::ConcatOp>(op))
+    return pickFromPieces(builder, concat, llvm::to_vector(at));
+  if (auto insert = dyn_cast<tensor::InsertSliceOp>(op))
+    return pickFromInsertion(builder, insert, at);
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
+    std::optional<SmallVector<int64_t>> place = locate(slice, at);
+    return place ? createExtract(builder, slice.getSource(), *place) : nullptr;
+  }
   if (isReshape(op)) {
     auto from = dyn_cast<RankedTensorType>(op->getOperand(0).getType());
     if (!from || !from.hasStaticShape() || from.getNumElements() == 0)
@@ -211,6 +266,10 @@ Value Unboxer::look(tensor::ExtractOp extract) {
       getConstantIntValues(getAsOpFoldResult(extract.getIndices()));
   // A tensor that lists sizes is no longer than a shape.
   if (!at || !type.hasStaticShape() || type.getNumElements() > maxRank)
+    return nullptr;
+  // The stand-in runs even where `extract` would not.
+  auto isInside = [](int64_t i, int64_t size) { return 0 <= i && i < size; };
+  if (!std::ranges::equal(*at, type.getShape(), isInside))
     return nullptr;
   if (Channel channel = getChannel(extract.getTensor()); channel && at->empty())
     unbox(channel);
