@@ -90,18 +90,22 @@ static AxisTile tileLoop(const Trace &trace, const TraceAxis &axis,
 /// Meeting in order costs as much as dozens of rows, so few threads share a
 /// column, and each takes a stretch of it.
 static TilePlan tileStretches(const Trace &trace, Spread spread) {
-  constexpr int64_t fewestRows = 16, dynamicSharers = 8, maxStep = 4;
+  constexpr int64_t fewestRows = 16, fewestColumns = 4;
+  constexpr int64_t dynamicSharers = 8, maxStep = 4;
   const TraceAxis &outer = trace.getOuterAxis();
   std::optional<int64_t> longest = findLongestAxis(trace);
   int64_t sharers = std::clamp<int64_t>(
       longest ? llvm::bit_floor<uint64_t>(*longest / fewestRows)
               : dynamicSharers,
       1, spread.rows);
-  int64_t vectors =
+  int64_t lanes =
       clipTile(outer, std::max(spread.vectors, Chip::warpSize / sharers));
-  TilePlan tiling{clipWarps(vectors * sharers, maxWarps),
-                  {{&outer, {vectors}}}};
-  int64_t budget = getRowBudget(trace, /*isNarrow=*/false);
+  // Narrow columns share each row's address and mask, as a vector's lanes do.
+  int64_t vectors = clipTile(
+      outer, lanes * std::max<int64_t>(fewestColumns / outer.width, 1));
+  TilePlan tiling{clipWarps(lanes * sharers, maxWarps), {{&outer, {vectors}}}};
+  int64_t budget = std::max<int64_t>(
+      getRowBudget(trace, /*isNarrow=*/false) * lanes / vectors, 1);
   for (const TraceAxis *axis : getTiledAxes(trace)) {
     int64_t rows = llvm::divideCeil(
         axis->vectors.getConstant().value_or(INT64_MAX), sharers);

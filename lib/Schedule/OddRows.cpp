@@ -125,14 +125,9 @@ SmallVector<Strips, 1> fuse::findStrips(KernelModel &model, const Walk &base,
   IndexExpr rowStride = getAddressAt(zero, one) - start;
 
   // A row is any number of the fastest outer dimensions that are contiguous.
-  const Root &root = base.roots.front();
-  IndexList sizes = llvm::map_to_vector<4>(root.outer, [&](unsigned dim) {
-    return model.getExtents(root.block)[dim];
-  });
   SmallVector<Strips, 1> found;
-  for (size_t slow : llvm::seq(sizes.size())) {
-    IndexExpr batchExtent = algebra.product(ArrayRef(sizes).take_front(slow));
-    IndexExpr length = algebra.product(ArrayRef(sizes).drop_front(slow));
+  for (const Walk &batched : getBatchedWalks(model, base)) {
+    IndexExpr batchExtent = batched.batchExtent, length = batched.outerExtent;
     IndexExpr column = algebra.coordinate(IndexAlgebra::ProbeTag, length);
     IndexExpr batchStride =
         batchExtent.is(1) ? zero : getAddressAt(length, zero) - start;

@@ -110,6 +110,22 @@ TileBuilder::loop(Value begin, Value end, Value stride, ValueRange state,
   return op.getResults();
 }
 
+SmallVector<Value> TileBuilder::loopOnce(
+    Value begin, Value end, ValueRange state,
+    function_ref<SmallVector<Value>(Value, ValueRange)> body) {
+  auto keep = [&](OpBuilder &inner, Location loc) {
+    scf::YieldOp::create(inner, loc, state);
+  };
+  auto op = scf::IfOp::create(
+      *this,
+      arith::CmpIOp::create(*this, arith::CmpIPredicate::slt, begin, end), keep,
+      keep);
+  InsertionGuard resume(*this);
+  setInsertionPoint(op.thenYield());
+  op.thenYield()->setOperands(body(begin, state));
+  return op.getResults();
+}
+
 Operation *TileBuilder::apply(OperationName name,
                               ArrayRef<NamedAttribute> attributes,
                               TypeRange types, ArrayRef<Value> operands) {

@@ -51,6 +51,11 @@ public:
   loop(Value begin, Value end, Value stride, ValueRange state,
        function_ref<SmallVector<Value>(Value, ValueRange)> body);
 
+  /// The same for a loop that has one step at most.
+  SmallVector<Value>
+  loopOnce(Value begin, Value end, ValueRange state,
+           function_ref<SmallVector<Value>(Value, ValueRange)> body);
+
   /// An elementwise op with results of the element types `types`.
   Operation *apply(OperationName name, ArrayRef<NamedAttribute> attributes,
                    TypeRange types, ArrayRef<Value> operands);

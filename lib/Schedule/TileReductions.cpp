@@ -11,7 +11,6 @@
 #include "fuse-mlir/Analysis/Softmax.h"
 
 #include "mlir/IR/Matchers.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -88,22 +87,25 @@ SmallVector<Value> TileEmitter::emitLoop(const TraceAxis &axis,
     return next;
   };
 
+  if (!wholeEnd)
+    return builder.loop(begin, end, stride, starts, step);
+
+  // Whole tiles and the last have the same effects. The loop tells where it has
+  // stopped, which is at most one tile from the end.
+  SmallVector<TraceNode *> effects = pendingEffects;
   SmallVector<Value> values(starts);
-  if (wholeEnd) {
-    // Both loops have the same effects. The first tells where it has stopped.
-    llvm::SaveAndRestore effects(pendingEffects);
-    wholeAxes.push_back(&axis);
-    values.push_back(begin);
-    values = builder.loop(
-        begin, wholeEnd, stride, values, [&](Value position, ValueRange state) {
-          SmallVector<Value> next = step(position, state.drop_back());
-          next.push_back(arith::AddIOp::create(builder, position, stride));
-          return next;
-        });
-    begin = values.pop_back_val();
-    wholeAxes.pop_back();
-  }
-  return builder.loop(begin, end, stride, values, step);
+  values.push_back(begin);
+  wholeAxes.push_back(&axis);
+  values = builder.loop(
+      begin, wholeEnd, stride, values, [&](Value position, ValueRange state) {
+        SmallVector<Value> next = step(position, state.drop_back());
+        next.push_back(arith::AddIOp::create(builder, position, stride));
+        return next;
+      });
+  wholeAxes.pop_back();
+  pendingEffects = effects;
+  begin = values.pop_back_val();
+  return builder.loopOnce(begin, end, values, step);
 }
 
 void TileEmitter::emitLoopedReductions(TraceNode &first) {

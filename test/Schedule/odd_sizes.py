@@ -33,13 +33,15 @@ class Op:
     """Those that %y has."""
 
     def write(self, shape: Sequence[int | str], element: str) -> str:
-        def write_type(dims: Iterable[int]) -> str:
-            return f"tensor<{''.join(f'{shape[dim]}x' for dim in dims)}{element}>"
+        def write_type(dims: Iterable[int], of: str = element) -> str:
+            return f"tensor<{''.join(f'{shape[dim]}x' for dim in dims)}{of}>"
 
         return f"""
+        !element = {element}
         !x = {write_type(range(self.rank))}
         !other = {write_type(self.other)}
         !y = {write_type(self.result)}
+        !places = {write_type(self.result, "i32")}
         func.func @main(%x: !x, %other: !other) -> !y {{
           {self.text}
           return %y : !y
@@ -91,6 +93,31 @@ def make_softmax(axis: int) -> Op:
     return Op(text, lambda x, _: np.exp(x) / np.exp(x).sum(axis, keepdims=True), 2, (0, 1), (0, 1))
 
 
+def make_argmax(axis: int) -> Op:
+    """Starts from %other, both as the best value and as its place."""
+    kinds = ['"reduction"' if dim == axis else '"parallel"' for dim in (0, 1)]
+    maps = [f"affine_map<(d0, d1) -> ({dims})>" for dims in ("d0, d1", *[f"d{1 - axis}"] * 2)]
+    text = f"""
+    %starts = arith.fptosi %other : !y to !places
+    %found:2 = linalg.generic {{indexing_maps = [{", ".join(maps)}],
+                               iterator_types = [{", ".join(kinds)}]}}
+        ins(%x : !x) outs(%other, %starts : !y, !places) {{
+    ^bb0(%value: !element, %largest: !element, %place: i32):
+      %index = linalg.index {axis} : index
+      %here = arith.index_cast %index : index to i32
+      %wins = arith.cmpf ogt, %value, %largest : !element
+      %next = arith.select %wins, %value, %largest : !element
+      %next_place = arith.select %wins, %here, %place : i32
+      linalg.yield %next, %next_place : !element, i32
+    }} -> (!y, !places)
+    %y = arith.sitofp %found#1 : !places to !y"""
+
+    def find(x: Array, other: Array) -> Array:
+        return np.where(x.max(axis) > other, x.argmax(axis), other)
+
+    return Op(text, find, 2, (1 - axis,), (1 - axis,))
+
+
 def make_transpose(*order: int) -> Op:
     text = f"%y = linalg.transpose ins(%x : !x) outs(%other : !y) permutation = {list(order)}"
     return Op(text, lambda x, _: x.transpose(order), len(order), order, order)
@@ -117,6 +144,8 @@ KERNELS: list[tuple[str, Op, Dims]] = [
     ("row sum", make_sum(2, 1), (1024,)),
     ("row centring", make_centring(2, 1), (1024,)),
     ("row softmax", make_softmax(1), (1024,)),
+    ("row argmax", make_argmax(1), (1024,)),
+    ("column argmax", make_argmax(0), (256,)),
     ("column sum", make_sum(2, 0), (1024,)),
     ("column sum", make_sum(2, 0), (8,)),
     ("column centring", make_centring(2, 0), (1024,)),
