@@ -10,6 +10,7 @@ add_fuse_library(FuseFusion
   KernelBuilder.cpp
   Normalize/Calls.cpp
   Normalize/Guards.cpp
+  Normalize/IdleValues.cpp
   Normalize/Integers.cpp
   Normalize/LoopSinking.cpp
   Normalize/Normalize.cpp

@@ -123,3 +123,31 @@ def test_an_affine_division_by_zero_in_a_branch_not_taken(compile_mlir):
     x, y = np.arange(8, dtype=np.int32), np.array([100, 200], np.int32)
     assert_same(program.run(x, y, np.array(True), np.int64(2)).result, x[3:5])
     assert_same(program.run(x, y, np.array(False), np.int64(0)).result, y)
+
+
+def test_a_counter_that_only_feeds_itself_costs_no_launch(compile_mlir, rng):
+    program = compile_mlir("""
+    !x = tensor<8x8xi32>
+    !n = tensor<i32>
+    func.func @main(%x: !x, %steps: index) -> !x {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %one = arith.constant dense<1> : !n
+      %last:3 = scf.while (%i = %c0, %idle = %one, %y = %x) : (index, !n, !x) -> (index, !n, !x) {
+        %goes_on = arith.cmpi ult, %i, %steps : index
+        scf.condition(%goes_on) %i, %idle, %y : index, !n, !x
+      } do {
+      ^bb0(%i: index, %idle: !n, %y: !x):
+        %later = arith.addi %i, %c1 : index
+        %more = arith.addi %idle, %one : !n
+        %next = linalg.matmul ins(%y, %x : !x, !x) outs(%x : !x) -> !x
+        scf.yield %later, %more, %next : index, !n, !x
+      }
+      return %last#2 : !x
+    }""")
+    y = x = rng.integers(-3, 4, (8, 8), dtype=np.int32)
+    for _ in range(3):
+        y = y @ x + x
+    run = program.run(x, np.array(3))
+    assert_same(run.result, y)
+    assert len(run.launches) == 3

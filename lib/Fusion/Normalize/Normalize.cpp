@@ -86,6 +86,7 @@ static RewritePatternSet getPruningPatterns(MLIRContext *context) {
   scf::ForOp::getCanonicalizationPatterns(patterns, context);
   scf::IfOp::getCanonicalizationPatterns(patterns, context);
   scf::WhileOp::getCanonicalizationPatterns(patterns, context);
+  populateIdleValuePatterns(patterns);
   patterns.add(upliftWhile);
   return patterns;
 }

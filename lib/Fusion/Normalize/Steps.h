@@ -25,6 +25,9 @@ void widenIntegers(func::FuncOp function);
 /// frontends compute them, so that the host has those that need no data.
 void unboxControls(func::FuncOp function);
 
+/// Stops loops from computing values that only feed themselves.
+void populateIdleValuePatterns(RewritePatternSet &patterns);
+
 /// If each element of what `loop` carries evolves on its own, replaces it with
 /// linalg ops that have the loop in their bodies.
 LogicalResult sinkLoop(Operation *loop);

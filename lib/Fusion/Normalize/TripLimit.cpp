@@ -3,9 +3,11 @@
 #include "TripLimit.h"
 
 #include "../TensorOps.h"
+#include "Guards.h"
 #include "Scalars.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/InferIntRangeInterface.h"
 
 using namespace mlir;
@@ -160,22 +162,36 @@ static bool varies(Value value, scf::WhileOp loop) {
   });
 }
 
-/// A condition of the host that follows from `condition`, and varies in `loop`.
+/// A condition of the host that varies in `loop`, and holds wherever
+/// `condition` is `value`.
 static Value createConsequence(ImplicitLocOpBuilder &builder, scf::WhileOp loop,
-                               Value condition, unsigned depth = reach) {
+                               Value condition, bool value = true,
+                               unsigned depth = reach) {
   using Predicate = arith::CmpIPredicate;
-  if (!isOnDevice(condition))
-    return varies(condition, loop) ? condition : nullptr;
-  if (auto both = condition.getDefiningOp<arith::AndIOp>();
-      both && depth != 0) {
-    Value a = createConsequence(builder, loop, both.getLhs(), depth - 1);
-    Value b = createConsequence(builder, loop, both.getRhs(), depth - 1);
+  if (!isOnDevice(condition)) {
+    if (!varies(condition, loop))
+      return nullptr;
+    return value
+               ? condition
+               : arith::XOrIOp::create(builder, condition, createTrue(builder));
+  }
+  Operation *op = condition.getDefiningOp();
+  if (!op || depth == 0)
+    return nullptr;
+  auto ofOperand = [&](unsigned i, bool is) {
+    return createConsequence(builder, loop, op->getOperand(i), is, depth - 1);
+  };
+  if (isa<arith::XOrIOp>(op) && matchPattern(op->getOperand(1), m_One()))
+    return ofOperand(0, !value);
+  if (value ? isa<arith::AndIOp>(op) : isa<arith::OrIOp>(op)) {
+    Value a = ofOperand(0, value), b = ofOperand(1, value);
     return a && b ? arith::AndIOp::create(builder, a, b) : a ? a : b;
   }
-  auto compare = condition.getDefiningOp<arith::CmpIOp>();
+  auto compare = dyn_cast<arith::CmpIOp>(op);
   if (!compare)
     return nullptr;
-  Predicate predicate = compare.getPredicate();
+  Predicate predicate = value ? compare.getPredicate()
+                              : arith::invertPredicate(compare.getPredicate());
   bool rises = predicate == Predicate::slt || predicate == Predicate::sle;
   bool falls = predicate == Predicate::sgt || predicate == Predicate::sge;
   Value low = compare->getOperand(rises ? 0 : 1);
