@@ -184,10 +184,7 @@ bool Trace::isLive(const TraceAxis &axis) const {
 }
 
 bool Trace::reducesInOrder() const {
-  return llvm::any_of(live, [](TraceNode *node) {
-    const auto *reduce = node->as<traced::Reduce>();
-    return reduce && reduce->combiner;
-  });
+  return llvm::any_of(live, std::mem_fn(&TraceNode::hasCombiner));
 }
 
 TraceNode *Trace::getMask(VariableSet variables, TraceNode *condition) {

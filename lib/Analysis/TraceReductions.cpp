@@ -111,8 +111,8 @@ TraceNode *Tracer::handOver(TraceNode *partial, TraceNode *condition) {
   auto getAddress = [&](IndexExpr chunk) {
     return chunk * outer.extent + outer.position;
   };
-  // A result that is not needed is undefined. If it takes a total to know
-  // that, then no term has asked, or the reduction would not be split.
+  // A result that is not needed is undefined. A condition that needs a total
+  // masks no term, or `isSplittable` would have refused.
   if (condition && condition->stage > 0)
     condition = nullptr;
   partialStores.push_back(access(scratch, type, getAddress(trace.chunk),

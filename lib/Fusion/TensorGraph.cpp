@@ -267,15 +267,15 @@ bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
   if (own.fromAfar || (own.repeatedly && elements > 1))
     return true;
 
-  // If a product stays apart from its reader, the narrower value goes between.
-  auto isWiderSum = [&](Value read) {
+  // If a reduction stays apart from its reader, the narrower value is stored.
+  auto isWiderTotal = [&](Value read) {
     return nodeOf.contains(read) && takesLoop(cast<OpResult>(read)) &&
            usage.lookup(read).readers == 1 && !mustBeStored(read) &&
            getBytes(read) > getBytes(result) &&
            estimateElements(read, segment) == elements;
   };
   if (!getElementTypeOrSelf(result).isInteger(1) &&
-      llvm::any_of(recipe.reads, isWiderSum))
+      llvm::any_of(recipe.reads, isWiderTotal))
     return true;
 
   // Stencils that are computed where they are read multiply their loads.

@@ -90,7 +90,7 @@ static AxisTile tileLoop(const Trace &trace, const TraceAxis &axis,
 /// Meeting in order costs as much as dozens of rows, so few threads share a
 /// column, and each takes a stretch of it.
 static TilePlan tileStretches(const Trace &trace, Spread spread) {
-  constexpr int64_t fewestRows = 16, fewestColumns = 4;
+  constexpr int64_t fewestRows = 16, columnsPerThread = 4;
   constexpr int64_t dynamicSharers = 8, maxStep = 4;
   const TraceAxis &outer = trace.getOuterAxis();
   std::optional<int64_t> longest = findLongestAxis(trace);
@@ -102,11 +102,16 @@ static TilePlan tileStretches(const Trace &trace, Spread spread) {
       clipTile(outer, std::max(spread.vectors, Chip::warpSize / sharers));
   // Narrow columns share each row's address and mask, as a vector's lanes do.
   int64_t vectors = clipTile(
-      outer, lanes * std::max<int64_t>(fewestColumns / outer.width, 1));
+      outer, lanes * std::max<int64_t>(columnsPerThread / outer.width, 1));
   TilePlan tiling{clipWarps(lanes * sharers, maxWarps), {{&outer, {vectors}}}};
   int64_t budget = std::max<int64_t>(
       getRowBudget(trace, /*isNarrow=*/false) * lanes / vectors, 1);
   for (const TraceAxis *axis : getTiledAxes(trace)) {
+    // A single row has no coordinate, by which its copies could be masked.
+    if (axis->vectors.is(1)) {
+      tiling.tiles[axis] = {.vectors = 1};
+      continue;
+    }
     int64_t rows = llvm::divideCeil(
         axis->vectors.getConstant().value_or(INT64_MAX), sharers);
     bool isHeld = readsAgain(trace) && rows <= budget;

@@ -1,9 +1,9 @@
 //===- TileCombiners.cpp - Reductions that keep their order ---------------===//
 //
 // A combiner may join only neighbours. So those who share an axis cannot take
-// turns: each chunk, and each thread that shares a column, takes one *stretch*
-// of it, and their totals meet at the end. With three stretches, and two
-// vectors of each in a tile:
+// turns: each chunk takes one *stretch* of it, and their totals meet at the
+// end. So may each thread that shares a column; other threads meet at every
+// step. With three stretches, and two vectors of each in a tile:
 //
 //     vector  0 1 2 3|4 5 6 7|8 9 a b
 //     step    0 0 1 1|0 0 1 1|0 0 1 1
@@ -46,6 +46,8 @@ std::pair<Value, Value> TileEmitter::findStretch(const TraceAxis &axis,
 
 Value TileEmitter::emitStretchOffsets(const TraceAxis &axis, Value span) {
   int64_t stretches = countStretches(axis);
+  assert(axis.width == 1 && !tiling[axis].isPeeled &&
+         "stretches side by side are of single rows, each with its mask");
   int64_t step = tiling[axis].vectors / stretches;
   auto spread = [&](Value value) {
     return SplatOp::create(

@@ -205,11 +205,6 @@ void TileEmitter::finishSum(TraceNode &sum, Value maximum, ValueRange state) {
       finishReduction(sum, builder.select(isEmpty, state.back(), rebased));
 }
 
-static bool hasCombiner(const TraceNode &node) {
-  const auto *reduce = node.as<traced::Reduce>();
-  return reduce && reduce->combiner;
-}
-
 /// The kind of a reduction whose elements threads share.
 static std::optional<vector::CombiningKind> getTileKind(const TraceNode &node) {
   const auto *reduce = node.as<traced::Reduce>();
@@ -220,8 +215,10 @@ static std::optional<vector::CombiningKind> getTileKind(const TraceNode &node) {
 SmallVector<Value> TileEmitter::startReduction(TraceNode &node,
                                                std::optional<int64_t> totals) {
   const TraceAxis &axis = *node.getReducedAxis();
+  assert((!axis.vectors.is(1) || tiling[axis].vectors == 1) &&
+         "no mask tells a single vector from its copies");
   TileShape shape = getShape(node);
-  if (hasCombiner(node))
+  if (node.hasCombiner())
     return startInOrder(node);
   std::optional<vector::CombiningKind> kind = getTileKind(node);
   if (!kind)
@@ -247,7 +244,7 @@ SmallVector<Value> TileEmitter::stepReduction(TraceNode &node,
         ArrayRef(node.operands).take_front(state.size()), [&](TraceNode *next) {
           return builder.broadcast(get(next), getShape(node));
         });
-  if (reduce->combiner)
+  if (node.hasCombiner())
     return stepInOrder(node, llvm::to_vector(state));
 
   Value total = get(node.operands[0]);
@@ -272,7 +269,7 @@ SmallVector<Value> TileEmitter::stepReduction(TraceNode &node,
 
 TileEmitter::Values TileEmitter::finishReduction(TraceNode &node,
                                                  ValueRange state) {
-  if (hasCombiner(node))
+  if (node.hasCombiner())
     return Values(finishInOrder(node, llvm::to_vector(state)));
   std::optional<vector::CombiningKind> kind = getTileKind(node);
   if (!kind)

@@ -45,7 +45,7 @@ static bool hasVectorsAcrossMemory(const Trace &trace) {
 }
 
 /// The elements that lie along the outer axis, which a square has to turn.
-static double countCrossings(const Trace &trace) {
+static double countAlongOuter(const Trace &trace) {
   double points = 0;
   for (TraceNode *node : trace.getLiveNodes()) {
     if (!node->as<traced::Access>())
@@ -66,7 +66,7 @@ static bool isUsable(Schedule schedule, const Trace &trace) {
     return false;
   // Threads that keep order are far apart in a column, and share no sector.
   if (schedule == Schedule::Columns && trace.reducesInOrder() &&
-      countCrossings(trace) == 0)
+      countAlongOuter(trace) == 0)
     return false;
   // Short rows are never shifted, and must not be priced as if they were.
   if (walk.rowStart &&
@@ -138,7 +138,7 @@ double fuse::priceWalk(Schedule schedule, const Trace &trace, const Chip &chip,
     cost.sectorBytes += countPartialStores(trace, lanes);
   if (schedule == Schedule::Squares) {
     // Memory likes longer runs than the side of a square.
-    double crossings = countCrossings(trace);
+    double crossings = countAlongOuter(trace);
     if (crossings == 0)
       return unusable;
     cost.instructions += 3 * crossings;

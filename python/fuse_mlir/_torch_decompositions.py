@@ -25,6 +25,15 @@ def attention(
 
     PyTorch's own decomposition scales them in f32, which keeps both products off the tensor cores.
     """
+    device = query.device.type
+    if torch.is_autocast_enabled(device) and query.dtype != torch.float64:
+        # Autocast would round the scores. The op that this stands for has only its inputs rounded.
+        dtype = torch.get_autocast_dtype(device)
+        query, key, value = (x.to(dtype) for x in (query, key, value))
+        if attn_mask is not None and attn_mask.is_floating_point():
+            attn_mask = attn_mask.to(dtype)
+        with torch.autocast(device, enabled=False):
+            return attention(query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa)
     if enable_gqa:
         key, value = (x.repeat_interleave(query.shape[-3] // x.shape[-3], -3) for x in (key, value))
     wide = torch.promote_types(query.dtype, torch.float32)

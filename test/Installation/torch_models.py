@@ -177,6 +177,19 @@ def check_16_bit_layers(options: dict[str, Any], report: Path) -> bool:
     return error <= 2 * eager_error and flops >= 4 * rows * width * (width + rows)
 
 
+def check_autocast(options: dict[str, Any]) -> bool:
+    """The scores here are too large for f16 until they are scaled. Each row picks itself."""
+    torch.manual_seed(0)
+
+    def function(x: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+        with torch.autocast("cpu", torch.float16):
+            return nn.functional.scaled_dot_product_attention(x, x, values)
+
+    arguments = (50 * torch.randn(1, 2, 32, 64), torch.randn(1, 2, 32, 64))
+    compiled = torch.compile(function, backend="fuse", fullgraph=True, options=options)
+    return torch.equal(evaluate(compiled, arguments), evaluate(function, arguments))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(CASES)} (default: all)")
@@ -189,6 +202,8 @@ def main() -> int:
         wrong = [name for name in names if not compare(name, options, Path(report.name))]
         if names is CASES and not check_16_bit_layers(options, Path(report.name)):
             wrong.append("16-bit layers")
+        if names is CASES and not check_autocast(options):
+            wrong.append("autocast")
     if wrong:
         print(f"differs from eager PyTorch: {', '.join(wrong)}", file=sys.stderr)
     return 1 if wrong else 0

@@ -76,6 +76,27 @@ def test_chunks_that_get_nothing(compile_kernels, rng, shape):
     assert check_composition(kernels, rng, (1250, 2112), 0) == 2
 
 
+@pytest.mark.parametrize("rows", [1, 2, 17])
+def test_a_short_sum_beside_a_long_column(compile_kernels, rng, rows):
+    kept = memref((1, 8), "i32")
+    kernels = compile_kernels(f"""
+    fuse.kernel @both inputs({memref((70, 8), "i32")}, {memref((rows, 8), "i32")})
+        outputs({kept}, {kept}) {{
+      fuse.reduce associative #fuse.input<0> init #fuse.literal<0 : i32> dims [0]
+          -> #fuse.local<0> {{
+      ^bb0(%earlier: i32, %later: i32):
+        fuse.yield %later : i32
+      }}
+      fuse.reduce add #fuse.input<1> dims [0] -> #fuse.local<1>
+      {write_out(0, 0, "i32")}
+      {write_out(1, 1, "i32")}
+    }}""")
+    long, short = (rng.integers(1, 99, (count, 8), dtype="i4") for count in (70, rows))
+    expected = [long[-1:], short.sum(0, dtype="i4", keepdims=True)]
+    for got, want in zip(kernels.run([long, short], expected).results, expected, strict=True):
+        assert_same(got, want)
+
+
 def write_argmax(shape, dim, element="f32"):
     """As torch-mlir spells it: the first maximum, among the elements before any NaN."""
     kinds = ['"parallel"', '"reduction"'][:: 1 if dim else -1]

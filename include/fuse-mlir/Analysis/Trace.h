@@ -181,6 +181,9 @@ struct TraceNode {
   /// Whether the node is a constant with no bit set.
   bool isZero() const;
   bool isLoad() const { return as<traced::Access>() && !types.empty(); }
+  bool hasCombiner() const {
+    return as<traced::Reduce>() && as<traced::Reduce>()->combiner;
+  }
   /// The axis of a Reduce or a Fold, and null for other nodes.
   const TraceAxis *getReducedAxis() const;
   /// Whether the node is `source`, or is computed from it.

@@ -43,8 +43,8 @@ double countElements(const Trace &trace);
 /// The instructions of all threads together.
 double countInstructions(const Trace &trace);
 
-/// A thread block takes a reduction of this many elements in about the time
-/// that a second launch would cost, so only a longer one is worth splitting.
+/// A thread block takes a sum of this many elements in about the time that a
+/// second launch would cost, so only a longer one is worth splitting.
 constexpr int64_t splitThreshold = 1 << 16;
 
 /// Whether the walk can run as a Partial and a Combine phase.
