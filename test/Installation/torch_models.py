@@ -187,7 +187,7 @@ def check_autocast(options: dict[str, Any]) -> bool:
 
     arguments = (50 * torch.randn(1, 2, 32, 64), torch.randn(1, 2, 32, 64))
     compiled = torch.compile(function, backend="fuse", fullgraph=True, options=options)
-    return torch.equal(evaluate(compiled, arguments), evaluate(function, arguments))
+    return bool(torch.equal(evaluate(compiled, arguments), evaluate(function, arguments)))
 
 
 def main() -> int:
