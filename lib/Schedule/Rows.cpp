@@ -37,13 +37,33 @@ getResidentVectors(const Trace &trace, const TraceAxis &axis,
   return llvm::divideCeil(*capacity, axis.width);
 }
 
-static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
-  int64_t budget = getVectorBudget(trace);
+static int64_t getRoundThreads(int64_t vectors, int64_t budget) {
   if (vectors <= Chip::warpSize * budget)
     return std::min<int64_t>(llvm::bit_ceil<uint64_t>(vectors), Chip::warpSize);
   return std::clamp<int64_t>(
       llvm::bit_ceil<uint64_t>(llvm::divideCeil(vectors, budget)),
       minWarps * Chip::warpSize, maxThreads);
+}
+
+/// Rows such as 768 or 2,304 would leave many of a round number of threads
+/// idle. To avoid that, a thread may take half as much again as its budget.
+static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
+  int64_t budget = getVectorBudget(trace), width = trace.getWalk().innerWidth;
+  int64_t best = getRoundThreads(vectors, budget);
+  auto price = [&](int64_t threads) {
+    // A thread's addresses and its meetings cost as much as this many elements.
+    constexpr int64_t overhead = 8;
+    return int64_t(llvm::alignTo(vectors, threads)) * width +
+           threads * overhead;
+  };
+  // Part of a warp reads shorter runs, but still 32 elements.
+  int64_t fewest = Chip::warpSize / (vectors % best == 0 ? 1 : width);
+  for (int64_t threads = fewest; threads <= maxThreads;
+       threads += std::min(threads, Chip::warpSize))
+    if (vectors <= threads * (budget + budget / 2) &&
+        price(threads) < price(best))
+      best = threads;
+  return best;
 }
 
 static AxisTile tileLoop(const Trace &trace, int64_t threads) {
@@ -88,7 +108,8 @@ TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
     if (!vectors)
       tile = tileLoop(trace, threadsPerRow);
     else if (*vectors < threadsPerRow)
-      tile.vectors = llvm::bit_ceil<uint64_t>(*vectors);
+      tile.vectors =
+          std::min<int64_t>(llvm::bit_ceil<uint64_t>(*vectors), threadsPerRow);
     else
       tile.vectors = llvm::alignTo(*vectors, threadsPerRow);
     if (axis->edges)
@@ -99,7 +120,8 @@ TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
 
   // With one vector of a row to a thread, a second row gives it a second load.
   int64_t threads = std::max(threadsPerRow, minWarps * Chip::warpSize);
-  bool takesTwo = longest <= Chip::warpSize && getVectorBudget(trace) > 1;
+  bool takesTwo = longest <= std::min(threadsPerRow, Chip::warpSize) &&
+                  getVectorBudget(trace) > 1;
   int64_t rows = clipTile(trace.getOuterAxis(),
                           threads / threadsPerRow * (takesTwo ? 2 : 1));
   tiling.tiles[&trace.getOuterAxis()] = {rows};
