@@ -21,12 +21,16 @@ StagedMatrix StagedMatrix::store(TileBuilder &builder, Value matrix) {
   return {ring, zero};
 }
 
+SmallVector<Value> StagedMatrix::getOffsets(TileBuilder &builder) const {
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
+  return {stage, zero, zero};
+}
+
 Value StagedMatrix::load(TileBuilder &builder, unsigned dim, Value index,
                          int64_t length) const {
   auto type = cast<MemRefType>(ring.getType());
   TileShape shape(type.getShape().drop_front());
-  Value zero = arith::ConstantIndexOp::create(builder, 0);
-  SmallVector<Value> offsets = {stage, zero, zero};
+  SmallVector<Value> offsets = getOffsets(builder);
   dim ^= unsigned(isTransposed);
   shape[dim] = length;
   offsets[1 + dim] = builder.createOrFold<arith::MulIOp>(

@@ -7,10 +7,14 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
+static FactorStream openQueries(ProductEmitter &product, Placement tile) {
+  return product.openStream(Queries, {tile.batch, tile.outer, nullptr},
+                            /*stages=*/0);
+}
+
 static Value loadQueries(ProductEmitter &product, Placement tile) {
   Value zero = product.shell.getIndex(0);
-  FactorStream queries = product.openStream(
-      Queries, {tile.batch, tile.outer, nullptr}, /*stages=*/0);
+  FactorStream queries = openQueries(product, tile);
   return queries.take(zero, nullptr, queries.fetch(zero));
 }
 
@@ -156,7 +160,7 @@ private:
   TmaRing keys, values;
   std::optional<TmaRing> queryRing;
   Handover keyHandover, valueHandover;
-  ProductEmitter::Operand queries = {};
+  StagedMatrix queries;
   Value next;
 };
 } // namespace
@@ -189,10 +193,13 @@ WarpgroupLoop::WarpgroupLoop(ProductEmitter &product, Placement tile,
                    return SmallVector<Value>();
                  });
   });
-  if (queryRing)
-    queries = {&*queryRing, queryHandover->await(zero)};
-  else
-    queries = {nullptr, loadQueries(product, tile)};
+  if (queryRing) {
+    queries = queryRing->getStage(queryHandover->await(zero));
+    return;
+  }
+  // In registers, they would take the room of the sums.
+  FactorStream computed = openQueries(product, tile);
+  queries = computed.takeStaged(zero, nullptr, computed.fetch(zero));
 }
 
 SmallVector<Value> WarpgroupLoop::runUntil(Value end, ValueRange state,
@@ -210,14 +217,14 @@ SmallVector<Value> WarpgroupLoop::runUntil(Value end, ValueRange state,
               builder, getAccumulatorType(sums.getType()), sums);
           Value result = WgmmaResultOp::create(
               builder, sums.getType(),
-              product.startMultiplying(which, lhs, {&rhs, stage}, start,
+              product.startMultiplying(which, lhs, rhs.getStage(stage), start,
                                        depth));
           handover.release(step);
           return result;
         };
         auto weigh = [&](Value weights, Value sums) {
-          return multiply(plan.kernel.result, {nullptr, weights}, values,
-                          valueHandover, sums, plan.tile.depth);
+          return multiply(plan.kernel.result, weights, values, valueHandover,
+                          sums, plan.tile.depth);
         };
         Value products = multiply(*plan.kernel.scores, queries, keys,
                                   keyHandover, getZeroScores(product), head);

@@ -87,8 +87,9 @@ void fuse::emitWarpgroupMatmul(ProductEmitter &product) {
   forEachTile([&](Placement tile, Value first, Value steps) {
     auto multiply = [&](Value slice, Value accumulator) {
       Value stage = handover.await(slice);
-      return product.startMultiplying(result, {&lhs, stage}, {&rhs, stage},
-                                      accumulator, plan.tile.depth);
+      return product.startMultiplying(result, lhs.getStage(stage),
+                                      rhs.getStage(stage), accumulator,
+                                      plan.tile.depth);
     };
     Value zeros =
         product.getZeros(plan.tile.rows, plan.tile.columns, result.accumulator);

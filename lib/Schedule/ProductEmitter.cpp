@@ -130,17 +130,18 @@ Value ProductEmitter::multiply(const Contraction &product, Value lhs, Value rhs,
 }
 
 Value ProductEmitter::startMultiplying(const Contraction &product, Operand lhs,
-                                       Operand rhs, Value accumulator,
+                                       StagedMatrix rhs, Value accumulator,
                                        int64_t depth) {
+  const auto *staged = std::get_if<StagedMatrix>(&lhs);
   SmallVector<Value> lhsOffsets;
-  if (lhs.ring)
-    lhsOffsets = lhs.ring->getOffsets(lhs.stageOrTile);
+  if (staged)
+    lhsOffsets = staged->getOffsets(builder);
   return WgmmaOp::create(
       builder, product.lhs.step->getLoc(), accumulator.getType(),
-      lhs.ring ? lhs.ring->getBuffer() : lhs.stageOrTile, lhsOffsets,
-      rhs.ring->getBuffer(), rhs.ring->getOffsets(rhs.stageOrTile), accumulator,
-      depth, lhs.ring && lhs.ring->isTransposed(), rhs.ring->isTransposed(),
-      product.lhs.isUnsigned, product.rhs.isUnsigned);
+      staged ? staged->ring : std::get<Value>(lhs), lhsOffsets, rhs.ring,
+      rhs.getOffsets(builder), accumulator, depth,
+      staged && staged->isTransposed, rhs.isTransposed, product.lhs.isUnsigned,
+      product.rhs.isUnsigned);
 }
 
 void ProductEmitter::prepareEpilogue() {

@@ -32,12 +32,9 @@ public:
   Value multiply(const Contraction &product, Value lhs, Value rhs, Value sums);
 
   /// One side of a `wgmma`: a stage of a ring, or on the left a tile.
-  struct Operand {
-    TmaRing *ring;
-    Value stageOrTile;
-  };
-  Value startMultiplying(const Contraction &product, Operand lhs, Operand rhs,
-                         Value accumulator, int64_t depth);
+  using Operand = std::variant<StagedMatrix, Value>;
+  Value startMultiplying(const Contraction &product, Operand lhs,
+                         StagedMatrix rhs, Value accumulator, int64_t depth);
 
   /// What the epilogue is given, as tiles of rows by columns or by one.
   struct Results {

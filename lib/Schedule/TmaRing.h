@@ -3,7 +3,7 @@
 #ifndef FUSE_LIB_SCHEDULE_TMARING_H
 #define FUSE_LIB_SCHEDULE_TMARING_H
 
-#include "TileEmitter.h"
+#include "FactorStream.h"
 
 namespace mlir::fuse {
 
@@ -21,12 +21,13 @@ public:
   /// What has landed in the first stage.
   Value read();
 
-  Value getBuffer() const { return ring; }
-  bool isTransposed() const { return plane.isTransposed; }
-  /// Where a stage starts in the buffer.
-  SmallVector<Value> getOffsets(Value stage);
+  StagedMatrix getStage(Value stage) const {
+    return {ring, stage, plane.isTransposed};
+  }
 
 private:
+  /// Where a stage starts in the buffer. Null is the first.
+  SmallVector<Value> getOffsets(Value stage);
   SmallVector<Value> getWindowOffsets(Placement tile);
   Value createView();
 
