@@ -3,7 +3,7 @@
 // There are no rules about which ops fuse with which. To learn whether two
 // groups should be one, we build that kernel and price it as the scheduler
 // will. Producers are tried first, then the three parts of attention at once,
-// and siblings only when those are settled.
+// and tables and siblings only when those are settled.
 //
 //===----------------------------------------------------------------------===//
 
@@ -50,6 +50,9 @@ struct Cluster {
       DenseMap<const Cluster *, StringRef>();
 };
 
+/// What a cluster may merge with. Each includes those before it.
+enum class Reach : uint8_t { Producers, Tables, Siblings };
+
 class Grouper {
 public:
   Grouper(TensorGraph &graph, const Segment &segment);
@@ -66,8 +69,8 @@ private:
   StringRef merge(ArrayRef<Cluster *> members, bool areSiblings);
   bool tryMerge(Cluster &early, Cluster &late, bool areSiblings);
   bool tryAttention(Cluster &late);
-  void growAll(bool withSiblings);
-  bool grow(const Node *node, bool withSiblings);
+  void growAll(Reach reach);
+  bool grow(const Node *node, Reach reach);
 
   TensorGraph &graph;
   const Segment &segment;
@@ -298,32 +301,40 @@ bool Grouper::tryAttention(Cluster &late) {
 }
 
 /// Merges the cluster of `node` with one earlier cluster, if any will do.
-bool Grouper::grow(const Node *node, bool withSiblings) {
+bool Grouper::grow(const Node *node, Reach reach) {
   Cluster &cluster = *clusterOf[node];
   auto mergeAny = [&](ArrayRef<Cluster *> others, bool areSiblings) {
     return llvm::any_of(others, [&](Cluster *other) {
       return tryMerge(*other, cluster, areSiblings);
     });
   };
-  return mergeAny(getProducers(cluster), /*areSiblings=*/false) ||
-         (withSiblings && mergeAny(getSiblings(cluster), /*areSiblings=*/true));
+  SmallVector<Cluster *> producers = getProducers(cluster);
+  // A softmax that took in a table might no longer fit into attention.
+  if (reach < Reach::Tables)
+    llvm::erase_if(producers, [](Cluster *producer) {
+      return producer->nodes.back()->isTable;
+    });
+  return mergeAny(producers, /*areSiblings=*/false) ||
+         (reach == Reach::Siblings &&
+          mergeAny(getSiblings(cluster), /*areSiblings=*/true));
 }
 
-void Grouper::growAll(bool withSiblings) {
+void Grouper::growAll(Reach reach) {
   for (size_t before = 0; before != clusters.size();) {
     before = clusters.size();
     for (const Node *node : segment.nodes)
-      while (grow(node, withSiblings))
+      while (grow(node, reach))
         continue;
   }
 }
 
 SmallVector<Group> Grouper::run() {
-  growAll(/*withSiblings=*/false);
+  growAll(Reach::Producers);
   for (const Node *node : segment.nodes)
     if (node->kind == Node::Kind::Reduction)
       tryAttention(*clusterOf[node]);
-  growAll(/*withSiblings=*/true);
+  for (Reach reach : {Reach::Producers, Reach::Tables, Reach::Siblings})
+    growAll(reach);
 
   SmallVector<Group> groups;
   for (Cluster *cluster : order) {

@@ -161,9 +161,9 @@ void TensorGraph::findUsage(OpResult result) {
       (isReshape(op) || (isFree(op) && !own.isStored && !reduces)) &&
       (!own.repeatedly || own.isStored || !joinsTransposed(op));
   double points = 0;
-  if (reduces)
-    points = estimateSize(segment.known.resolve(sizes.getAlgebra().product(
-        sizes.getLoopExtents(cast<linalg::LinalgOp>(op)))));
+  if (auto nest = dyn_cast<linalg::LinalgOp>(op))
+    points = estimateSize(segment.known.resolve(
+        sizes.getAlgebra().product(sizes.getLoopExtents(nest))));
 
   SetVector<Value> sources = getSources(result);
   for (Value source : sources) {
@@ -176,9 +176,9 @@ void TensorGraph::findUsage(OpResult result) {
     used.isStored |= isReshape(op) && own.isStored;
     used.fromAfar |= segmentOf[source.getDefiningOp()] != &segment ||
                      (isFree(op) && own.fromAfar);
-    used.repeatedly |= passesOn
-                           ? own.repeatedly
-                           : points > 2 * estimateElements(source, segment);
+    double twice = 2 * estimateElements(source, segment);
+    used.repeatedly |= passesOn ? own.repeatedly : reduces && points > twice;
+    used.isSpread |= (passesOn && own.isSpread) || points >= twice;
   }
 }
 
@@ -218,8 +218,10 @@ static bool takesInPlace(OpResult result, Value source) {
 TensorGraph::Recipe TensorGraph::getRecipe(OpResult result) {
   const Segment &segment = *segmentOf[result.getOwner()];
   double elements = std::max(estimateElements(result, segment), 1.0);
-  Recipe recipe;
+  Recipe recipe{.isCostly = isCostly(result.getOwner())};
   auto add = [&](Value source, const Recipe &inner) {
+    recipe.isCostly |= inner.isCostly;
+    recipe.totals = std::max(recipe.totals, inner.totals);
     recipe.reads.insert_range(inner.reads);
     recipe.ops += inner.ops;
     if (takesInPlace(result, source))
@@ -236,7 +238,7 @@ TensorGraph::Recipe TensorGraph::getRecipe(OpResult result) {
     } else if (isComputed(source) ||
                (isa<TensorType>(source.getType()) && !getSplat(source) &&
                 !source.getDefiningOp<tensor::EmptyOp>())) {
-      Recipe load{.ops = 0};
+      Recipe load{.ops = 0, .totals = totalsOf.lookup(source)};
       load.reads.insert(source);
       load.loads[source] = 1;
       add(source, load);
@@ -248,6 +250,25 @@ TensorGraph::Recipe TensorGraph::getRecipe(OpResult result) {
 /// Of each element.
 static double getBytes(Value value) {
   return double(getStorageBytes(getTensorType(value).getElementType()));
+}
+
+bool TensorGraph::isTable(OpResult result, const Recipe &recipe) {
+  if (!recipe.isCostly || isFree(result.getOwner()) || takesLoop(result))
+    return false;
+  const Segment &segment = *segmentOf[result.getOwner()];
+  double elements = estimateElements(result, segment);
+  // A statistic belongs with its reduction, and a tile computes a row or a
+  // column just once.
+  if (recipe.totals >= elements ||
+      llvm::count_if(getTensorType(result).getShape(),
+                     [](int64_t size) { return size != 1; }) < 2)
+    return false;
+  auto isFarSmaller = [&](Value read) {
+    return 4 * estimateElements(read, segment) <= elements;
+  };
+  Usage own = usage.lookup(result);
+  return own.isSpread ||
+         (own.readers > 1 && llvm::all_of(recipe.reads, isFarSmaller));
 }
 
 bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
@@ -325,7 +346,8 @@ LogicalResult TensorGraph::placeNodes(Operation *op, Segment &segment) {
     if (isa<linalg::LinalgOp>(op) && failed(Accumulation(result).verify()))
       return failure();
     Recipe recipe = getRecipe(result);
-    if (!deservesNode(result, recipe)) {
+    bool tabulates = isTable(result, recipe);
+    if (!tabulates && !deservesNode(result, recipe)) {
       recipes[result] = std::move(recipe);
       continue;
     }
@@ -335,7 +357,8 @@ LogicalResult TensorGraph::placeNodes(Operation *op, Segment &segment) {
              isUpdate(result) ? Node::Kind::Update : Node::Kind::Elementwise,
              {result},
              std::nullopt,
-             std::move(recipe.reads)});
+             std::move(recipe.reads),
+             tabulates});
     if (takesLoop(result)) {
       Accumulation accumulation(result);
       node.combiner = findCombiner(accumulation);
@@ -345,8 +368,11 @@ LogicalResult TensorGraph::placeNodes(Operation *op, Segment &segment) {
             node.combiner && isLive(other) && !nodeOf.contains(other))
           node.values.push_back(other);
     }
-    for (Value value : node.values)
+    for (Value value : node.values) {
       nodeOf[value] = &node;
+      totalsOf[value] =
+          takesLoop(result) ? estimateElements(value, segment) : recipe.totals;
+    }
     for (Value read : node.reads)
       readers[read].push_back(&node);
     segment.nodes.push_back(&node);

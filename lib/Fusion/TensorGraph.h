@@ -42,6 +42,9 @@ struct Node {
   std::optional<Combiner> combiner;
   /// The stored tensors, and the values of other nodes, that it reads.
   SetVector<Value> reads;
+  /// Whether it is costly and used many times, as the sines of a rotary
+  /// embedding are by all heads and layers.
+  bool isTable = false;
 };
 
 /// A stretch of one block in which the host needs no result of a kernel.
@@ -78,6 +81,8 @@ private:
     bool fromAfar = false;
     /// By a reduction that reads each element many times.
     bool repeatedly = false;
+    /// By an op that has at least two points for each element.
+    bool isSpread = false;
     /// The ops that need the elements, not counting free ones in between.
     unsigned readers = 0;
     /// The most sources that any of those has.
@@ -87,6 +92,10 @@ private:
   struct Recipe {
     SetVector<Value> reads = SetVector<Value>();
     size_t ops = 1;
+    /// Whether any of them has a math function or an assertion.
+    bool isCostly = false;
+    /// The most elements that a reduction has whose results it takes.
+    double totals = 0;
     /// The loads for each element, by the last view that moves them. Those that
     /// come through one view are at one place, and are shared.
     using Loads = llvm::SmallMapVector<Value, double, 2>;
@@ -103,6 +112,7 @@ private:
   void findUsage();
   void findUsage(OpResult result);
   Recipe getRecipe(OpResult result);
+  bool isTable(OpResult result, const Recipe &recipe);
   bool deservesNode(OpResult result, const Recipe &recipe);
   bool isUpdate(OpResult result) const;
   LogicalResult placeNodes(Operation *op, Segment &segment);
@@ -115,6 +125,8 @@ private:
   DenseMap<Value, Usage> usage;
   DenseMap<Value, Recipe> recipes;
   DenseMap<Value, const Node *> nodeOf;
+  /// `Recipe::totals` for the values of nodes.
+  DenseMap<Value, double> totalsOf;
   DenseMap<Value, SmallVector<const Node *, 2>> readers;
 };
 

@@ -58,6 +58,16 @@ bool fuse::isFree(Operation *op) {
              llvm::IsaPred<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>);
 }
 
+bool fuse::isCostly(Operation *op) {
+  return op
+      ->walk([](Operation *nested) {
+        bool costs = isa<cf::AssertOp>(nested) ||
+                     isa_and_present<math::MathDialect>(nested->getDialect());
+        return costs ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 bool fuse::isScalarOp(Operation *op) {
   auto isScalar = [](Type type) { return isStorableType(type); };
   return (isa_and_present<arith::ArithDialect, math::MathDialect>(

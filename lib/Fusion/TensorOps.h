@@ -28,6 +28,9 @@ bool isReshape(Operation *op);
 /// better repeated than stored.
 bool isFree(Operation *op);
 
+/// Whether `op` has a math function or an assertion.
+bool isCostly(Operation *op);
+
 /// Whether a kernel can run `op` on scalars, leaving aside what is inside it.
 bool isScalarOp(Operation *op);
 
