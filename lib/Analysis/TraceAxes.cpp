@@ -7,7 +7,8 @@
 //      edges   whole vectors   edges
 //
 // The number of whole vectors is the same for all rows, so a row may leave one
-// more to its edges than it has to.
+// more to its edges than it has to. A walk that is one line has one edge, its
+// *tail*.
 //
 //===----------------------------------------------------------------------===//
 
@@ -137,6 +138,22 @@ const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
   return body;
 }
 
+const TraceAxis &Trace::addAxisWithTail(IndexExpr extent) {
+  int64_t width = walk.outerWidth;
+  TraceAxis &body =
+      addAxis(TraceAxis::Role::Outer, 0, extent, width, extent.ceilDiv(width));
+  body.wholeVectors = extent.floorDiv(width);
+  setInBounds(body, isBelow(body.vector, body.wholeVectors));
+
+  IndexExpr room = model.getAlgebra().constant(width);
+  TraceAxis &tail = addAxis(TraceAxis::Role::Grid, 1, room, 1, room);
+  tail.position = body.wholeVectors * width + tail.vector;
+  tail.isEdges = true;
+  setInBounds(tail, isBelow(tail.vector, extent.mod(width)));
+  body.edges = &tail;
+  return body;
+}
+
 const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
                                 IndexExpr extent) {
   using Role = TraceAxis::Role;
@@ -159,6 +176,9 @@ const TraceAxis &Trace::getAxis(TraceAxis::Role role, unsigned depth,
       ((walk.pieces && width > 1) ||
        !getRowStart(/*piece=*/algebra.constant(0)).mod(width).is(0)))
     return addAxisWithEdges(role, depth, extent);
+  if (role == Role::Outer && isLong && walk.isOneLine() &&
+      !extent.isMultipleOf(width))
+    return addAxisWithTail(extent);
 
   TraceAxis &axis = addAxis(role, depth, extent, width, extent.ceilDiv(width));
   axis.wholeVectors = extent.floorDiv(width);
@@ -174,6 +194,11 @@ const TraceAxis *Trace::getTiledAxis(const TraceNode &node) const {
     if (axis.role != TraceAxis::Role::Serial && node.variables.hasAny(axis))
       return &axis;
   return nullptr;
+}
+
+bool Trace::isOnEdges(const TraceNode &node) const {
+  const TraceAxis *axis = getTiledAxis(node);
+  return axis && axis->isEdges;
 }
 
 bool Trace::isLive(const TraceAxis &axis) const {

@@ -109,7 +109,9 @@ double mlir::fuse::countPoints(const Trace &trace, const TraceNode &node) {
   double points = 1;
   for (const TraceAxis &axis : trace.getAxes()) {
     // Each thread block works on its own, so nothing is shared along the grid.
-    bool repeats = axis.role == TraceAxis::Role::Outer && node.variables.size();
+    bool repeats = axis.role == TraceAxis::Role::Outer &&
+                   node.variables.size() &&
+                   !(axis.edges && node.variables.hasAny(*axis.edges));
     if (repeats || node.variables.hasVector(axis))
       points *= countVectors(trace, axis);
     if (node.variables.hasLane(axis))
@@ -198,7 +200,7 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
   bool staysInBlock =
       trace.getWalk().sweep == Sweep::Tile && !isSplittable(trace);
   for (const TraceAxis &axis : llvm::drop_begin(trace.getAxes()))
-    if (axis.role != TraceAxis::Role::Serial)
+    if (axis.role != TraceAxis::Role::Serial && !axis.isEdges)
       widestInner = std::max(widestInner, model.estimate(axis.extent));
   cost.parallelism =
       std::max(model.estimate(trace.getOuterAxis().extent), 1.0) *

@@ -54,7 +54,7 @@ static bool mayBranch(const TraceNode &node) {
 
 Pressure fuse::measurePressure(const Trace &trace) {
   bool hasRows = llvm::any_of(trace.getLiveNodes(), [&](TraceNode *node) {
-    return trace.getTiledAxis(*node);
+    return trace.getTiledAxis(*node) && !trace.isOnEdges(*node);
   });
   auto isPerElement = [&](TraceNode *node) {
     return hasRows ? trace.getTiledAxis(*node) != nullptr

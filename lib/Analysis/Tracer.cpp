@@ -92,6 +92,10 @@ void Tracer::traceRoots() {
   for (const Root &root : trace.walk.roots) {
     IndexList point = placeRoot(root);
     traceRoot(root, point);
+    if (const TraceAxis *tail = trace.getOuterAxis().edges) {
+      place(point, root.block, root.outer, *tail);
+      traceRoot(root, point);
+    }
     if (!trace.walk.rowStart || root.inner.empty())
       continue;
     if (const TraceAxis *edges = getInnerAxis(root).edges) {

@@ -29,11 +29,12 @@ TilePlan fuse::tileFlat(const Trace &trace, const Chip &chip,
     while (vectors > threads && *total < vectors * 2 * chip.multiprocessors)
       vectors /= 2;
   vectors = std::max(clipTile(outer, vectors), Chip::warpSize);
-  // A last vector that is partly outside gives each lane a mask.
-  bool peels =
-      outer.wholeVectors != outer.vectors && getCheapElementBudget(trace) > 0;
-  return {clipWarps(vectors, warps),
-          {{&outer, {.vectors = vectors, .isPeeled = peels}}}};
+  TilePlan tiling{clipWarps(vectors, warps), {{&outer, {vectors}}}};
+  if (outer.edges)
+    tiling.tiles[outer.edges] = {.vectors = tiling.warps * Chip::warpSize,
+                                 .isLooped =
+                                     !outer.vectors.ceilDiv(vectors).is(1)};
+  return tiling;
 }
 
 /// Gives each inner axis `inner` vectors and the outer one the rest of `total`.

@@ -81,7 +81,8 @@ static void countElements(const Trace &trace, Touched &touched) {
   IndexAlgebra &algebra = model.getAlgebra();
   for (TraceNode *node : trace.getLiveNodes()) {
     const auto *access = node->as<traced::Access>();
-    if (!access || access->buffer >= model.getBuffers().size())
+    if (!access || access->buffer >= model.getBuffers().size() ||
+        trace.isOnEdges(*node))
       continue;
     IndexExpr points = access->address.dependsOn(trace.getBatch())
                            ? trace.assume(trace.getWalk().batchExtent)
@@ -191,9 +192,9 @@ static SmallVector<int64_t> findInPlacePairs(const Trace &trace) {
   };
   auto isOnce = [&](ArrayRef<TraceNode *> loads) {
     const TraceAxis *axis = trace.getTiledAxis(*loads.front());
-    return loads.size() == 1 ||
-           (loads.size() == 2 && axis && axis->edges &&
-            axis->edges == trace.getTiledAxis(*loads.back()));
+    const TraceAxis *edges = (axis ? *axis : trace.getOuterAxis()).edges;
+    return loads.size() == 1 || (loads.size() == 2 && edges &&
+                                 edges == trace.getTiledAxis(*loads.back()));
   };
   for (auto &[input, loads] : accesses)
     for (auto &[output, stores] : accesses)

@@ -72,6 +72,13 @@ Value TileEmitter::evaluateSparsely(TraceNode *node, const TraceAxis &axis,
   return sparse.evaluate(node);
 }
 
+static int64_t countStores(const Trace &trace, unsigned buffer) {
+  return llvm::count_if(trace.getEffects(), [&](TraceNode *effect) {
+    const auto *store = effect->as<traced::Access>();
+    return store && store->buffer == buffer;
+  });
+}
+
 TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
                                             const traced::Access &access) {
   Value offsets = get(node.operands[0]);
@@ -111,8 +118,12 @@ TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
   if (stored) {
     if (access.needsBarrier)
       BarrierOp::create(builder);
-    ScatterOp::create(builder, builder.broadcast(stored, shape), buffer,
-                      offsets, mask, runDim, alignment, getMemoryOrder(node));
+    auto scatter = ScatterOp::create(builder, builder.broadcast(stored, shape),
+                                     buffer, offsets, mask, runDim, alignment,
+                                     getMemoryOrder(node));
+    // A kernel writes no element twice.
+    if (countStores(trace, access.buffer) > 1)
+      scatter->setAttr(ScatterOp::unorderedAttrName, builder.getUnitAttr());
     return {};
   }
   Value loaded = GatherOp::create(

@@ -66,8 +66,7 @@ static double countWords(const Trace &trace) {
   SmallVector<std::pair<double, int64_t>> loads;
   for (TraceNode *node : trace.getLiveNodes()) {
     const auto *access = node->as<traced::Access>();
-    const TraceAxis *axis = trace.getTiledAxis(*node);
-    if (!node->isLoad() || (axis && axis->isEdges))
+    if (!node->isLoad() || trace.isOnEdges(*node))
       continue;
     double points = countPoints(trace, *node);
     most = std::max(most, points);

@@ -55,10 +55,14 @@ SmallVector<Value> TileEmitter::emitLoop(const TraceAxis &axis,
   Value stride = builder.constant(indexType, tiling[axis].vectors);
   Value begin = builder.constant(indexType, 0);
   Value span;
-  if (axis.role == Role::Grid && axis.vectors.is(tiling[axis].vectors)) {
-    // The first chunk takes the only step. In this form, no loop is left of it.
-    Value isFirst = arith::CmpIOp::create(builder, arith::CmpIPredicate::eq,
-                                          placement.chunk, begin);
+  bool isTail = &axis == trace.getOuterAxis().edges;
+  if (isTail ||
+      (axis.role == Role::Grid && axis.vectors.is(tiling[axis].vectors))) {
+    // The first of the thread blocks that share the axis takes the only step.
+    // In this form, no loop is left of it.
+    Value isFirst = arith::CmpIOp::create(
+        builder, arith::CmpIPredicate::eq,
+        isTail ? placement.outer : placement.chunk, begin);
     end = builder.select(isFirst, end, begin);
   } else if (axis.role == Role::Tile && trace.reducesInOrder()) {
     std::tie(begin, span) = findStretch(axis, end);

@@ -152,7 +152,7 @@ static bool runsThroughRows(KernelModel &model, Walk flat, int64_t width) {
   Trace trace(model, flat);
   return llvm::all_of(trace.getLiveNodes(), [&](TraceNode *node) {
     const auto *access = node->as<traced::Access>();
-    return !access || node->variables.size() == 0 ||
+    return !access || node->variables.size() == 0 || trace.isOnEdges(*node) ||
            (access->address == trace.getOuterAxis().position &&
             access->alignment == width);
   });

@@ -68,6 +68,20 @@ def test_whole_and_partial_tiles_at_static_sizes(compile_mlir, rng, name, elemen
         check(compile_mlir(op.write(shape, element)), op, rng, shape, element)
 
 
+@pytest.mark.parametrize("element", ["f32", "f16"])
+def test_one_kernel_takes_a_line_with_any_tail(compile_mlir, rng, element):
+    program = compile_mlir(ADD.write(("?", "?"), element))
+    lengths = [*range(1, 18), *range(2045, 2058), 4096]
+    runs = [check(program, ADD, rng, (1, length), element) for length in lengths]
+    assert len({launch["kernel"] for run in runs for launch in run.launches}) == 1
+
+
+@pytest.mark.parametrize("name", ["addition", "bias of columns", "bias of rows"])
+def test_edges_wait_at_no_barrier(compile_mlir, rng, name):
+    op, shape = CASES[name][0], (7, 4095)
+    assert check(compile_mlir(op.write(shape, "f16")), op, rng, shape, "f16").total("barriers") == 0
+
+
 @pytest.mark.parametrize("length", [1, 5, 31, 33, 255, 1023])
 def test_any_number_of_pieces(compile_mlir, rng, length):
     op = make_sum(3, 0, 2)
@@ -89,6 +103,7 @@ def test_dynamic_rows_that_end_before_an_aligned_address(compile_mlir, rng, elem
 @pytest.mark.parametrize(
     ("name", "rows", "is_wide"),
     [
+        ("addition", (1,), True),
         ("addition", (64,), True),
         ("bias of columns", (192,), True),
         ("bias of rows", (192,), True),

@@ -222,6 +222,8 @@ public:
   IndexExpr getBatch() const { return batch; }
   /// The inner axis with a place in the tile that `node` varies along, or null.
   const TraceAxis *getTiledAxis(const TraceNode &node) const;
+  /// Whether that is the edges of another.
+  bool isOnEdges(const TraceNode &node) const;
 
   /// Whether any live node varies along `axis` or reduces it.
   bool isLive(const TraceAxis &axis) const;
@@ -303,6 +305,8 @@ private:
   IndexExpr getRowStart(IndexExpr piece) const;
   const TraceAxis &addAxisWithEdges(TraceAxis::Role role, unsigned depth,
                                     IndexExpr extent);
+  /// The outer axis, with edges for what its last vector would cover in part.
+  const TraceAxis &addAxisWithTail(IndexExpr extent);
   const TraceAxis &addAxisInStrips(TraceAxis::Role role, unsigned depth,
                                    IndexExpr extent);
   /// `condition`, and that each axis among `variables` is in bounds.

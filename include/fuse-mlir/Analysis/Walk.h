@@ -135,6 +135,10 @@ struct Walk {
     return llvm::any_of(roots,
                         [](const Root &root) { return !root.inner.empty(); });
   }
+  /// Whether threads take the points of the outer axis, and nothing else.
+  bool isOneLine() const {
+    return sweep == Sweep::Grid && !batchExtent && !factor && !hasInnerDims();
+  }
   /// Whether vectors follow the alignment of rows that start anywhere.
   bool isShifted() const { return rowStart || strips; }
 };

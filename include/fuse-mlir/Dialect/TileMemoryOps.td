@@ -126,6 +126,8 @@ def Fuse_ScatterOp : Fuse_Op<"scatter"> {
   let description = [{
     The counterpart of `fuse.gather`. Of the threads that hold the same
     element, one stores it. If two elements have the same offset, either wins.
+    The same holds between two scatters to global memory that both have the
+    attribute `fuse.unordered`, which saves the barrier between them.
 
     ```mlir
     fuse.scatter %t, %out[%starts] run 1 align 16 order [1, 0]
@@ -145,6 +147,10 @@ def Fuse_ScatterOp : Fuse_Op<"scatter"> {
   let assemblyFormat = !strconcat("$value `,` $dest", Fuse_AddressingFormat, [{
     type($value) `,` type($dest) `,` type($offsets) (`,` type($mask)^)?
   }]);
+  let extraClassDeclaration = [{
+    /// It is discardable, since to lose it only costs a barrier.
+    static constexpr ::llvm::StringLiteral unorderedAttrName = "fuse.unordered";
+  }];
   let hasVerifier = 1;
 }
 

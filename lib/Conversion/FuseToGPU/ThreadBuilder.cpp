@@ -40,9 +40,10 @@ Index Index::split(Value value) {
   APInt constant;
   if (matchPattern(value, m_ConstantInt(&constant)))
     return {Value(), constant.getSExtValue()};
-  auto sum = value.getDefiningOp<arith::AddIOp>();
-  if (sum && matchPattern(sum.getRhs(), m_ConstantInt(&constant)))
-    return {sum.getLhs(), constant.getSExtValue()};
+  if (auto sum = value.getDefiningOp<arith::AddIOp>())
+    for (unsigned side : {1, 0})
+      if (matchPattern(sum->getOperand(side), m_ConstantInt(&constant)))
+        return {sum->getOperand(1 - side), constant.getSExtValue()};
   return {value};
 }
 

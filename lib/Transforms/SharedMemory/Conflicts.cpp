@@ -118,8 +118,12 @@ static bool movesOn(StoreOp store) {
 static bool areUnorderedWrites(const Access &a, const Access &b) {
   if (!a.writes || !b.writes || a.buffer.getDefiningOp<SharedAllocOp>())
     return false;
+  auto isMarked = [](Operation *op) {
+    return isa<ScatterOp>(op) && op->hasAttr(ScatterOp::unorderedAttrName);
+  };
   if (a.op != b.op)
-    return !accessesTile(a.op) && !accessesTile(b.op);
+    return (!accessesTile(a.op) && !accessesTile(b.op)) ||
+           (isMarked(a.op) && isMarked(b.op));
   auto store = dyn_cast<StoreOp>(a.op);
   return !store || movesOn(store);
 }

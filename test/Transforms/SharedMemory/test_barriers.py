@@ -55,6 +55,28 @@ def store_in_loop(rows_apart):
         %r = fuse.load %scratch[%c0, %c0] : $scratch -> {COLUMNS}"""
 
 
+def scatter_twice(first, second, rows_apart):
+    """Two scatters, with these attributes. Where they overlap, the second has to win."""
+    places = "tensor<64x64xi32>"
+    return f"""%rows = fuse.iota 0 : {places}
+        %columns = fuse.iota 1 : {places}
+        %width = arith.constant dense<64> : {places}
+        %apart = arith.constant dense<{64 * rows_apart}> : {places}
+        %starts = arith.muli %rows, %width : {places}
+        %here = arith.addi %starts, %columns : {places}
+        %there = arith.addi %here, %apart : {places}
+        %half = arith.constant dense<32> : {places}
+        %is_top = arith.cmpi slt, %rows, %half : {places}
+        %top = fuse.layout_cast %is_top : tensor<64x64xi1> to {ROWS.replace("i32", "i1")}
+        %one = fuse.layout_cast %here : {places} to {ROWS}
+        %two = fuse.layout_cast %there : {places} to {ROWS}
+        fuse.scatter %a, %scratch[%one] mask %top {first}
+            : {ROWS}, $scratch, {ROWS}, {ROWS.replace("i32", "i1")}
+        fuse.scatter %a, %scratch[%two] mask %top {second}
+            : {ROWS}, $scratch, {ROWS}, {ROWS.replace("i32", "i1")}
+        %r = fuse.load %scratch[%c0, %c0] : $scratch -> {COLUMNS}"""
+
+
 def pipeline():
     """Adds up three windows of x, through a ring of two stages."""
     ring = SHARED.replace("64x64", "2x64x64")
@@ -167,6 +189,16 @@ CASES = {
         2,
     ),
     "a loop that stores to windows of their own": (store_in_loop(rows_apart=64), lambda x: x, 1),
+    "scatters of which one keeps its order": (
+        scatter_twice("{fuse.unordered}", "", rows_apart=16),
+        lambda x: np.concatenate([x[:16], x[:32], 0 * x[:16]]),
+        2,
+    ),
+    "unordered scatters": (
+        scatter_twice("{fuse.unordered}", "{fuse.unordered}", rows_apart=32),
+        lambda x: np.concatenate([x[:32], x[:32]]),
+        1,
+    ),
     "one barrier for each stage of a pipeline": (
         pipeline(),
         lambda x: sum(np.pad(x, ((0, 2), (0, 0)))[i : i + 64] for i in range(3)),
