@@ -1,8 +1,8 @@
 add_fuse_library(FuseTarget
-  CertainLoads.cpp
   Chip.cpp
   CodeGen.cpp
   EmitBinaries.cpp
+  PredicatedLoads.cpp
   Ptxas.cpp
   SignedZeros.cpp
   Subprocess.cpp

@@ -2,7 +2,7 @@
 
 #include "fuse-mlir/Target/CodeGen.h"
 
-#include "CertainLoads.h"
+#include "PredicatedLoads.h"
 #include "SignedZeros.h"
 #include "Unpacking.h"
 #include "fuse-mlir/Target/Toolkit.h"
@@ -211,7 +211,7 @@ Expected<std::string> mlir::fuse::emitPtx(Module &module, const Chip &chip,
         builder.buildPerModuleDefaultPipeline(OptimizationLevel::O2);
     FunctionPassManager late;
     late.addPass(mlir::fuse::UnpackInPairsPass());
-    late.addPass(mlir::fuse::UnmaskCertainLoadsPass());
+    late.addPass(mlir::fuse::SimplifyPredicatedLoadsPass());
     late.addPass(EarlyCSEPass());
     late.addPass(ADCEPass());
     late.addPass(mlir::fuse::KeepSignedZerosPass());

@@ -26,8 +26,11 @@ static bool worksOnSingles(Operation *op, ArrayRef<Slots> operands) {
     auto scatter = dyn_cast<ScatterOp>(user);
     return scatter && !scatter.getRunDim();
   };
+  Value element = operands.front().front();
+  while (auto padding = element.getDefiningOp<arith::SelectOp>())
+    element = padding.getTrueValue();
   // A half of a wider word would be extracted from a vector, not cast.
-  return operands.front().front().getDefiningOp<LLVM::BitcastOp>() &&
+  return element.getDefiningOp<LLVM::BitcastOp>() &&
          (isa<arith::ExtFOp>(op) ||
           llvm::all_of(op->getUsers(), storesSingles));
 }

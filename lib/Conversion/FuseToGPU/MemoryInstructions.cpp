@@ -1,6 +1,6 @@
 //===- MemoryInstructions.cpp - One load or store of one thread ----------===//
 //
-// LLVM has no predicated access, so those are inline PTX. CertainLoads.cpp
+// LLVM has no predicated access, so those are inline PTX. PredicatedLoads.cpp
 // reads the text of loads.
 //
 //===----------------------------------------------------------------------===//
