@@ -3,6 +3,7 @@
 #include "fuse-mlir/Analysis/Trace.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 
 using namespace mlir;
 using namespace mlir::fuse;
@@ -22,6 +23,12 @@ const TraceAxis *TraceNode::getReducedAxis() const {
     return reduce->axis;
   const auto *fold = as<traced::Fold>();
   return fold ? fold->axis : nullptr;
+}
+
+bool TraceNode::mayBranch() const {
+  const auto *apply = as<traced::Apply>();
+  return as<traced::Guarded>() || is<arith::DivFOp, arith::RemFOp>() ||
+         (apply && isa<math::MathDialect>(apply->name.getDialect()));
 }
 
 bool TraceNode::dependsOn(const TraceNode &source) const {
@@ -171,6 +178,21 @@ TraceNode *Trace::both(TraceNode *a, TraceNode *b) {
     return a ? a : b;
   return apply<arith::SelectOp>(
       a->getType(), {a, b, constant(BoolAttr::get(loc.getContext(), false))});
+}
+
+TraceNode *Trace::combine(vector::CombiningKind kind, TraceNode *a,
+                          TraceNode *b) {
+  // Upstream knows the op for each kind, but only as something to build.
+  Block scratch;
+  Value operand = scratch.addArgument(a->getType(), loc);
+  OpBuilder builder(loc.getContext());
+  builder.setInsertionPointToEnd(&scratch);
+  Operation *op =
+      vector::makeArithReduction(builder, loc, kind, operand,
+                                 scratch.addArgument(b->getType(), loc))
+          .getDefiningOp();
+  return add(traced::Apply{op->getName(), op->getAttrDictionary()},
+             a->getType(), {a, b});
 }
 
 TraceNode *Trace::negate(TraceNode *condition) {

@@ -2,9 +2,6 @@
 
 #include "fuse-mlir/Analysis/TracePressure.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-
 #include <map>
 
 using namespace mlir;
@@ -45,13 +42,6 @@ static int64_t countRegisters(const TraceNode &node) {
   return registers;
 }
 
-static bool mayBranch(const TraceNode &node) {
-  const auto *apply = node.as<traced::Apply>();
-  return node.as<traced::Guarded>() ||
-         node.is<arith::DivFOp, arith::RemFOp>() ||
-         (apply && isa<math::MathDialect>(apply->name.getDialect()));
-}
-
 Pressure fuse::measurePressure(const Trace &trace) {
   bool hasRows = llvm::any_of(trace.getLiveNodes(), [&](TraceNode *node) {
     return trace.getTiledAxis(*node) && !trace.isOnEdges(*node);
@@ -63,7 +53,7 @@ Pressure fuse::measurePressure(const Trace &trace) {
   DenseMap<const TraceNode *, Life> lives;
   SmallVector<size_t> branches;
   for (TraceNode *node : trace.getLiveNodes()) {
-    if (mayBranch(*node) && isPerElement(node))
+    if (node->mayBranch() && isPerElement(node))
       branches.push_back(node->id);
     bool isData = node->isLoad();
     for (TraceNode *operand : node->operands) {

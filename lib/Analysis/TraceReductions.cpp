@@ -39,6 +39,10 @@ const TraceAxis &Tracer::enterAxis(Operation *step, ArrayRef<unsigned> dims,
     if (outside.hasAny(axis))
       depth = std::max(depth, axis.depth + 1);
 
+  if (isUnrolled(step, dims)) {
+    point[dims.back()] = algebra.constant(0);
+    dims = dims.drop_back();
+  }
   bool isTiled = isAssociative && depth == 1 && trace.walk.sweep == Sweep::Tile;
   const TraceAxis &axis =
       trace.getAxis(isTiled ? TraceAxis::Role::Tile : TraceAxis::Role::Serial,
@@ -123,11 +127,31 @@ TraceNode *Tracer::handOver(TraceNode *partial, TraceNode *condition) {
   return access(scratch, type, getAddress(getChunkAxis().position), condition);
 }
 
+bool Tracer::isUnrolled(Operation *step, ArrayRef<unsigned> dims) {
+  constexpr int64_t longest = 11;
+  auto reduce = dyn_cast<ReduceOp>(step);
+  if (!trace.walk.unrolls || trace.walk.sweep != Sweep::Grid || !reduce ||
+      !reduce.getKind() || dims.empty())
+    return false;
+  int64_t length = getExtent(step, dims.back()).getConstant().value_or(0);
+  return length > 1 && length <= longest;
+}
+
 TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
   const TraceAxis &axis = *site.axis;
   Kind kind = site.kind;
   Type type = getAccumulatorType(kind, site.init->getType());
   TraceNode *element = trace.convert(site.term, type);
+  if (isUnrolled(site.step, dims)) {
+    IndexList point = site.point;
+    for (int64_t place :
+         llvm::seq(1L, *getExtent(site.step, dims.back()).getConstant())) {
+      point[dims.back()] = algebra.constant(place);
+      element = trace.combine(
+          kind, element,
+          trace.convert(traceTerm(site.step, point, site.condition), type));
+    }
+  }
   const TraceAxis *reduced = &axis;
   TraceNode *identity = trace.constant(getIdentity(kind, type));
   TraceNode *edges = nullptr;

@@ -94,6 +94,8 @@ private:
   const TraceAxis &enterAxis(Operation *step, ArrayRef<unsigned> dims,
                              IndexList &point, TraceNode *&condition,
                              bool isAssociative);
+  /// Whether each step of the loop over `dims` takes all of the last of them.
+  bool isUnrolled(Operation *step, ArrayRef<unsigned> dims);
   TraceNode *reduceByKind(ReductionSite site, ArrayRef<unsigned> dims);
   TraceNode *reduceInOrder(const TraceAxis &axis, Region &combiner,
                            Nodes elements, Nodes inits, TraceNode *condition);

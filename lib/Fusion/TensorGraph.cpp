@@ -145,6 +145,32 @@ static bool joinsTransposed(Operation *op) {
   return source && isTensorWork(source) && !isFree(source);
 }
 
+/// Whether `op` is a transposition that changes the last dimension.
+static bool turns(Operation *op) {
+  auto nest = dyn_cast<linalg::LinalgOp>(op);
+  if (!nest || !isFree(op) || nest.getNumDpsInputs() != 1)
+    return false;
+  SmallVector<AffineMap> maps = nest.getIndexingMapsArray();
+  return maps.front().isPermutation() && nest.getNumLoops() > 1 &&
+         maps.back().isPermutation() &&
+         maps.front().getResults().back() != maps.back().getResults().back();
+}
+
+/// Whether every loop of `op` moves through `source`.
+static bool slidesOver(Operation *op, Value source) {
+  auto nest = cast<linalg::LinalgOp>(op);
+  return llvm::any_of(nest.getDpsInputOperands(), [&](OpOperand *operand) {
+    return operand->get() == source &&
+           getUnusedDimsBitVector(nest.getMatchingIndexingMap(operand)).none();
+  });
+}
+
+bool TensorGraph::isViewWorthStoring(Operation *op, const Usage &own) {
+  // A window would read across memory many times, and a transposition once.
+  return !own.isStored && ((own.repeatedly && joinsTransposed(op)) ||
+                           (own.inWindows && turns(op)));
+}
+
 double TensorGraph::estimateElements(Value value, const Segment &segment) {
   return estimateSize(
       segment.known.resolve(sizes.getAlgebra().product(sizes.getShape(value))));
@@ -159,7 +185,7 @@ void TensorGraph::findUsage(OpResult result) {
   bool reduces = takesLoop(result);
   bool passesOn =
       (isReshape(op) || (isFree(op) && !own.isStored && !reduces)) &&
-      (!own.repeatedly || own.isStored || !joinsTransposed(op));
+      !isViewWorthStoring(op, own);
   double points = 0;
   if (auto nest = dyn_cast<linalg::LinalgOp>(op))
     points = estimateSize(segment.known.resolve(
@@ -177,7 +203,10 @@ void TensorGraph::findUsage(OpResult result) {
     used.fromAfar |= segmentOf[source.getDefiningOp()] != &segment ||
                      (isFree(op) && own.fromAfar);
     double twice = 2 * estimateElements(source, segment);
-    used.repeatedly |= passesOn ? own.repeatedly : reduces && points > twice;
+    bool rereads = reduces && points > twice;
+    used.repeatedly |= passesOn ? own.repeatedly : rereads;
+    used.inWindows |=
+        passesOn ? own.inWindows : rereads && slidesOver(op, source);
     used.isSpread |= (passesOn && own.isSpread) || points >= twice;
   }
 }
@@ -275,8 +304,7 @@ bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {
   Operation *op = result.getOwner();
   Usage own = usage.lookup(result);
   if ((own.isStored && !isReshape(op)) || takesLoop(result) ||
-      isa<tensor::ScatterOp>(op) ||
-      (own.repeatedly && !own.isStored && joinsTransposed(op)) ||
+      isa<tensor::ScatterOp>(op) || isViewWorthStoring(op, own) ||
       recipe.ops > maxRecipeOps ||
       recipe.reads.size() >
           std::clamp<size_t>(maxArguments / own.crowd, 1, maxRecipeReads))

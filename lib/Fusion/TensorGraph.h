@@ -81,6 +81,8 @@ private:
     bool fromAfar = false;
     /// By a reduction that reads each element many times.
     bool repeatedly = false;
+    /// By one of those that is no product, such as a pooling.
+    bool inWindows = false;
     /// By an op that has at least two points for each element.
     bool isSpread = false;
     /// The ops that need the elements, not counting free ones in between.
@@ -112,6 +114,7 @@ private:
   void findUsage();
   void findUsage(OpResult result);
   Recipe getRecipe(OpResult result);
+  static bool isViewWorthStoring(Operation *op, const Usage &own);
   bool isTable(OpResult result, const Recipe &recipe);
   bool deservesNode(OpResult result, const Recipe &recipe);
   bool isUpdate(OpResult result) const;

@@ -11,6 +11,35 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
+/// Whether `index` takes the position on `axis` apart.
+static bool splitsPosition(IndexExpr index, const TraceAxis &axis) {
+  return index && llvm::any_of(index.getTerms(), [&](const IndexTerm &term) {
+           return llvm::any_of(term.atoms, [&](const IndexAtom *atom) {
+             return atom->source == axis.vector;
+           });
+         });
+}
+
+bool fuse::hasCheapWindow(const Trace &trace) {
+  constexpr int64_t mostNodes = 64, mostLoads = 3;
+  int64_t nodes = 0, loads = 0;
+  bool hasWindow = false;
+  for (TraceNode *node : trace.getLiveNodes()) {
+    const TraceAxis *reduced = node->getReducedAxis();
+    const TraceAxis *axis = trace.getTiledAxis(*node);
+    // Loops in loops would multiply their copies.
+    if ((reduced && reduced->role == TraceAxis::Role::Serial) ||
+        (axis && node->mayBranch()))
+      return false;
+    if (!axis)
+      continue;
+    ++nodes;
+    loads += node->isLoad();
+    hasWindow |= splitsPosition(trace.getExpr(node), *axis);
+  }
+  return hasWindow && nodes <= mostNodes && loads <= mostLoads;
+}
+
 /// A thread's narrow columns lie in one batch, and share each row's address.
 static TilePlan tileBatch(const Trace &trace, const Chip &chip,
                           int64_t mostVectors) {

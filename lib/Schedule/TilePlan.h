@@ -65,6 +65,10 @@ TilePlan tileRows(const Trace &trace, std::optional<int64_t> capacity);
 TilePlan tileColumns(const Trace &trace, const Chip &chip);
 TilePlan tileSerial(const Trace &trace, const Chip &chip);
 
+/// Whether a reduction runs over a window, as a pooling does, and its terms are
+/// so cheap that a row of them at once pays and fits the registers.
+bool hasCheapWindow(const Trace &trace);
+
 /// The live inner axes that have a place in the tile, but not their edges.
 SmallVector<const TraceAxis *> getTiledAxes(const Trace &trace);
 

@@ -44,6 +44,7 @@ private:
   int64_t elementBudget;
   /// If so, vectors cannot be shifted, which takes a row's ends out of order.
   bool keepsOrder;
+  bool unrolls;
   /// The widest first.
   SmallVector<int64_t> widths;
   /// The dynamic sizes that may be assumed to be multiples.
@@ -84,6 +85,7 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
   Trace trace(model, base);
   elementBudget = getElementBudget(trace);
   keepsOrder = trace.reducesInOrder();
+  unrolls = hasCheapWindow(trace);
   for (const TraceAxis *axis : getTiledAxes(trace))
     if (model.estimate(axis->extent) > model.estimate(rows))
       rows = axis->extent;
@@ -214,6 +216,7 @@ SmallVector<Condition> Chooser::getWhenShared(int64_t width) const {
 void Chooser::considerReductions() {
   Walk serial = base;
   serial.sweep = Sweep::Grid;
+  serial.unrolls = unrolls;
   if (!rows.is(0))
     considerAlongInner(Schedule::Rows, base);
   auto isLikely = [&](const Condition &condition) {

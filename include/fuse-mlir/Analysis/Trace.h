@@ -180,6 +180,8 @@ struct TraceNode {
   TypedAttr getConstant() const;
   /// Whether the node is a constant with no bit set.
   bool isZero() const;
+  /// Whether it is guarded, a division or a math function.
+  bool mayBranch() const;
   bool isLoad() const { return as<traced::Access>() && !types.empty(); }
   bool hasCombiner() const {
     return as<traced::Reduce>() && as<traced::Reduce>()->combiner;
@@ -290,6 +292,7 @@ private:
   TraceNode *isBelow(IndexExpr index, IndexExpr limit);
   /// Null stands for true. `b` may be poison where `a` is false.
   TraceNode *both(TraceNode *a, TraceNode *b);
+  TraceNode *combine(vector::CombiningKind kind, TraceNode *a, TraceNode *b);
   TraceNode *negate(TraceNode *condition);
   /// Between float types, or between integer types as signed.
   TraceNode *convert(TraceNode *value, Type type);

@@ -125,6 +125,9 @@ struct Walk {
   SmallVector<std::pair<const IndexAtom *, int64_t>> multiples;
   /// Dynamic strides that are taken to be 1, likewise.
   SmallVector<const IndexAtom *> unitStrides;
+  /// Whether a thread's own loop takes all of a short dimension in each step,
+  /// such as a row of a window. Its places are then constants.
+  bool unrolls = false;
   unsigned indexBits = 32;
   Phase phase = Phase::Whole;
   /// The chunks of a split product. A split reduction leaves that to the
