@@ -138,6 +138,8 @@ TraceNode *Trace::lower(IndexExpr expr, IntegerType type) {
 static IndexExpr getMagnitude(IndexExpr expr, KernelModel &model) {
   IndexAlgebra &algebra = model.getAlgebra();
   auto getAtomMagnitude = [&](const IndexAtom *atom) {
+    if (atom->isBroadcastStep())
+      return atom->source;
     if (atom->bound)
       return getMagnitude(atom->bound, model);
     if (!atom->isDigit())

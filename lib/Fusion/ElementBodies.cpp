@@ -38,10 +38,40 @@ Value ElementBuilder::lookup(Value value, IRMapping &values) {
   return known ? known : get(value, {});
 }
 
+/// torch-mlir broadcasts a dynamic size `n` by reading at `n == 1 ? 0 : i`.
+IndexExpr ElementBuilder::followBroadcast(Operation &op,
+                                          ArrayRef<IndexExpr> loops,
+                                          IRMapping &values) {
+  auto select = dyn_cast<arith::SelectOp>(op);
+  if (!select)
+    return {};
+  auto isOne = select.getCondition().getDefiningOp<arith::CmpIOp>();
+  auto index = select.getFalseValue().getDefiningOp<linalg::IndexOp>();
+  if (!isOne || !index || isOne.getPredicate() != arith::CmpIPredicate::eq ||
+      !isOneInteger(isOne.getRhs()) || !isZeroInteger(select.getTrueValue()))
+    return {};
+  IndexExpr size = exprs.lookup(lookup(isOne.getLhs(), values));
+  if (!size || !isUniform(size))
+    return {};
+  auto nest = index->getParentOfType<linalg::LinalgOp>();
+  if (size == kernel.getLoopExtents(nest)[index.getDim()])
+    return loops[index.getDim()];
+  // Only a read shows that the size is not 0.
+  for (OpOperand &use : select->getUses()) {
+    auto read = dyn_cast<tensor::ExtractOp>(use.getOwner());
+    if (read && read->getBlock() == select->getBlock() && !size.is(0) &&
+        kernel.getShape(read.getTensor())[use.getOperandNumber() - 1] == size)
+      return loops[index.getDim()] * algebra.constant(1).mod(size);
+  }
+  return {};
+}
+
 void ElementBuilder::emit(Operation &op, ArrayRef<IndexExpr> loops,
                           IRMapping &values) {
   if (auto index = dyn_cast<linalg::IndexOp>(op))
     return values.map(index.getResult(), materialize(loops[index.getDim()]));
+  if (IndexExpr coordinate = followBroadcast(op, loops, values))
+    return values.map(op.getResult(0), materialize(coordinate));
   if (auto dim = dyn_cast<tensor::DimOp>(op))
     return values.map(
         dim.getResult(),

@@ -99,6 +99,9 @@ private:
   Value lookup(Value value, IRMapping &values);
   void emit(Operation &op, ArrayRef<IndexExpr> loops, IRMapping &values);
   void follow(Operation *op);
+  /// The coordinate that `op` picks, if it is that of a broadcast.
+  IndexExpr followBroadcast(Operation &op, ArrayRef<IndexExpr> loops,
+                            IRMapping &values);
 
   KernelBuilder &kernel;
   IndexAlgebra &algebra;

@@ -147,6 +147,31 @@ void Sizes::requireRoom(tensor::ScatterOp scatter) {
                        "the destination of 'tensor.scatter' is empty");
 }
 
+/// Whether `lhs < rhs`, if that is the same for all sizes.
+static std::optional<bool> isLess(IndexExpr lhs, IndexExpr rhs) {
+  if ((rhs - lhs - 1).isNonNegative())
+    return true;
+  return (lhs - rhs).isNonNegative() ? std::optional(false) : std::nullopt;
+}
+
+Value Sizes::findChosen(arith::SelectOp select) const {
+  using Predicate = arith::CmpIPredicate;
+  auto compare = select.getCondition().getDefiningOp<arith::CmpIOp>();
+  IndexExpr lhs = compare ? getIndex(compare.getLhs()) : IndexExpr();
+  IndexExpr rhs = compare ? getIndex(compare.getRhs()) : IndexExpr();
+  if (!lhs || !rhs)
+    return {};
+  Predicate predicate = compare.getPredicate();
+  std::optional<bool> holds;
+  if (predicate == Predicate::slt || predicate == Predicate::sle)
+    holds = isLess(lhs, rhs + int64_t(predicate == Predicate::sle));
+  if (predicate == Predicate::sgt || predicate == Predicate::sge)
+    holds = isLess(rhs, lhs + int64_t(predicate == Predicate::sge));
+  if (!holds)
+    return {};
+  return *holds ? select.getTrueValue() : select.getFalseValue();
+}
+
 void Sizes::visitHostOp(Operation *op, IndexEquations &known) {
   if (auto empty = dyn_cast<tensor::EmptyOp>(op)) {
     IndexList shape = getSizes(empty.getMixedSizes());
@@ -161,6 +186,10 @@ void Sizes::visitHostOp(Operation *op, IndexEquations &known) {
     if (compare && compare.getPredicate() == arith::CmpIPredicate::eq &&
         getIndex(compare.getLhs()) && getIndex(compare.getRhs()))
       known.equate(getIndex(compare.getLhs()), getIndex(compare.getRhs()));
+  } else if (auto select = dyn_cast<arith::SelectOp>(op)) {
+    // torch-mlir tests each size of a view for -1, which means "the rest".
+    if (IndexExpr chosen = getIndex(findChosen(select)))
+      indices[select] = chosen;
   } else if (IndexExpr expr = interpretIndexOp(
                  algebra, op, [&](Value value) { return getIndex(value); })) {
     indices[op->getResult(0)] = expr;

@@ -4,6 +4,7 @@
 #define FUSE_LIB_FUSION_SIZES_H
 
 #include "fuse-mlir/Analysis/IndexExpr.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -39,6 +40,8 @@ private:
   IndexExpr addSymbol(Origin origin);
   IndexExpr getSize(OpFoldResult size);
   IndexList getSizes(ArrayRef<OpFoldResult> sizes);
+  /// The operand that `select` gives whatever the sizes are, or null.
+  Value findChosen(arith::SelectOp select) const;
   IndexList inferShape(OpResult result, IndexEquations &known);
   void assertBefore(Operation *op, IndexExpr lhs,
                     arith::CmpIPredicate predicate, IndexExpr rhs,

@@ -52,10 +52,22 @@ bool fuse::isFree(Operation *op) {
   if (isa<tensor::ConcatOp, tensor::InsertSliceOp, tensor::ScatterOp>(op))
     return false;
   auto nest = dyn_cast<linalg::LinalgOp>(op);
-  return !nest || isa<linalg::FillOp>(op) ||
-         llvm::all_of(
-             nest.getBlock()->without_terminator(),
-             llvm::IsaPred<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>);
+  if (!nest || isa<linalg::FillOp>(op))
+    return true;
+  // The choice of a coordinate is that of a dynamic broadcast.
+  auto picks = [](Operation &nested) {
+    auto isCoordinate = [](Value index) {
+      return !index.getDefiningOp<tensor::ExtractOp>() &&
+             !isa<BlockArgument>(index) && index.getType().isIndex();
+    };
+    if (auto read = dyn_cast<tensor::ExtractOp>(nested))
+      return llvm::all_of(read.getIndices(), isCoordinate);
+    if (isa<arith::CmpIOp, arith::SelectOp>(nested))
+      return llvm::all_of(nested.getOperands().take_back(2), isCoordinate);
+    return isa<linalg::IndexOp, arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp>(
+        nested);
+  };
+  return llvm::all_of(nest.getBlock()->without_terminator(), picks);
 }
 
 bool fuse::isCostly(Operation *op) {

@@ -21,6 +21,16 @@ static bool masksOnlyEdges(TraceNode *mask) {
   });
 }
 
+IndexList TmaWindow::getBroadcastStrides() const {
+  return llvm::filter_to_vector<4>(strides, [](IndexExpr stride) {
+    return llvm::any_of(stride.getTerms(), [](const IndexTerm &term) {
+      return llvm::any_of(term.atoms, [](const IndexAtom *atom) {
+        return atom->isBroadcastStep();
+      });
+    });
+  });
+}
+
 std::optional<TmaWindow> fuse::findTmaWindow(const Trace &trace,
                                              TraceNode *node) {
   KernelModel &model = trace.getModel();
@@ -74,6 +84,9 @@ std::optional<TmaWindow> fuse::findTmaWindow(const Trace &trace,
   };
   if (window.strides.size() >= maxRank || !isAligned(offset) ||
       !llvm::all_of(window.strides, isAligned))
+    return std::nullopt;
+  // The variant without TMA is the one with 64-bit indices.
+  if (model.getKernel().getIndexBits() && !window.getBroadcastStrides().empty())
     return std::nullopt;
   window.sizes.append({outer.extent, inner.extent});
   window.strides.push_back(algebra.constant(1));

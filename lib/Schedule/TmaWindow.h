@@ -15,6 +15,10 @@ struct TmaWindow {
   IndexList sizes, strides;
   /// The coordinates in the other dimensions, in terms of the batch.
   IndexList leading;
+
+  /// Those that are 0 where a dynamic size is broadcast. The driver does not
+  /// promise to take that, so such sizes need another variant.
+  IndexList getBroadcastStrides() const;
 };
 
 /// The conditions that must all hold for `mask` to be true.

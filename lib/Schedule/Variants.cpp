@@ -335,11 +335,15 @@ void Planner::addProduct(const ProductKernel &product,
 /// Where a window starts is a parameter of 32 bits. Unlike a trace's indices,
 /// it includes the buffer's own offset.
 static void addWindowConditions(Variant &variant, const ProductPlan &plan) {
+  auto require = [&](Condition condition) {
+    if (!condition.value.getConstant() &&
+        !llvm::is_contained(variant.conditions, condition))
+      variant.conditions.push_back(condition);
+  };
   auto add = [&](const TmaWindow &window) {
-    Condition fits{window.offset, Kind::FitsIndex, max32BitIndex};
-    if (!window.offset.getConstant() &&
-        !llvm::is_contained(variant.conditions, fits))
-      variant.conditions.push_back(fits);
+    require({window.offset, Kind::FitsIndex, max32BitIndex});
+    for (IndexExpr stride : window.getBroadcastStrides())
+      require({stride, Kind::AtLeast, 1});
   };
   for (const Plane &plane : plan.factors)
     llvm::for_each(plane.windows, add);

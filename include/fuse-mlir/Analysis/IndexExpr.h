@@ -106,6 +106,8 @@ struct IndexAtom {
   IndexExpr source, divisor, modulus;
 
   bool isDigit() const { return static_cast<bool>(source); }
+  /// Whether it is `1 mod size`: 0 if the size is broadcast, and otherwise 1.
+  bool isBroadcastStep() const { return modulus && source.is(1); }
 };
 
 /// Sizes or coordinates, one for each dimension.
