@@ -140,6 +140,7 @@ const TraceAxis &Trace::addAxisWithEdges(TraceAxis::Role role, unsigned depth,
 
 const TraceAxis &Trace::addAxisWithTail(IndexExpr extent) {
   int64_t width = walk.outerWidth;
+  // Rounding up leaves a thread block for a line that is only a tail.
   TraceAxis &body =
       addAxis(TraceAxis::Role::Outer, 0, extent, width, extent.ceilDiv(width));
   body.wholeVectors = extent.floorDiv(width);

@@ -128,6 +128,7 @@ TraceNode *Tracer::handOver(TraceNode *partial, TraceNode *condition) {
 }
 
 bool Tracer::isUnrolled(Operation *step, ArrayRef<unsigned> dims) {
+  // The widest window that is common in image models.
   constexpr int64_t longest = 11;
   auto reduce = dyn_cast<ReduceOp>(step);
   if (!trace.walk.unrolls || trace.walk.sweep != Sweep::Grid || !reduce ||

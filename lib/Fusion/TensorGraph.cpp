@@ -207,7 +207,8 @@ void TensorGraph::findUsage(OpResult result) {
     used.repeatedly |= passesOn ? own.repeatedly : rereads;
     used.inWindows |=
         passesOn ? own.inWindows : rereads && slidesOver(op, source);
-    used.isSpread |= (passesOn && own.isSpread) || points >= twice;
+    used.isSpread |=
+        (passesOn && own.isSpread) || (!reduces && points >= twice);
   }
 }
 

@@ -81,9 +81,9 @@ private:
     bool fromAfar = false;
     /// By a reduction that reads each element many times.
     bool repeatedly = false;
-    /// By one of those that is no product, such as a pooling.
+    /// By a reduction that slides a window over it, with no other loop.
     bool inWindows = false;
-    /// By an op that has at least two points for each element.
+    /// By an elementwise op that has at least twice its elements.
     bool isSpread = false;
     /// The ops that need the elements, not counting free ones in between.
     unsigned readers = 0;
@@ -96,7 +96,7 @@ private:
     size_t ops = 1;
     /// Whether any of them has a math function or an assertion.
     bool isCostly = false;
-    /// The most elements that a reduction has whose results it takes.
+    /// The size of the largest result of a reduction that it is made from.
     double totals = 0;
     /// The loads for each element, by the last view that moves them. Those that
     /// come through one view are at one place, and are shared.

@@ -23,7 +23,7 @@ StagedMatrix StagedMatrix::store(TileBuilder &builder, Value matrix) {
 
 SmallVector<Value> StagedMatrix::getOffsets(TileBuilder &builder) const {
   Value zero = arith::ConstantIndexOp::create(builder, 0);
-  return {stage, zero, zero};
+  return {stage ? stage : zero, zero, zero};
 }
 
 Value StagedMatrix::load(TileBuilder &builder, unsigned dim, Value index,

@@ -23,7 +23,7 @@ struct StagedMatrix {
 
   /// Stores `matrix` in a ring of its own.
   static StagedMatrix store(TileBuilder &builder, Value matrix);
-  /// Where it starts in the ring.
+  /// Where it starts in the ring. A null stage is the first.
   SmallVector<Value> getOffsets(TileBuilder &builder) const;
   /// Part `index` of `dim`, if that is cut into parts of `length`.
   Value load(TileBuilder &builder, unsigned dim, Value index,

@@ -21,7 +21,11 @@ static bool splitsPosition(IndexExpr index, const TraceAxis &axis) {
 }
 
 bool fuse::hasCheapWindow(const Trace &trace) {
+  // All loads of a step are made first, and wait in registers.
   constexpr int64_t mostNodes = 64, mostLoads = 3;
+  // Such a reduction is never unrolled, and would stop sharing its loads.
+  if (trace.reducesInOrder())
+    return false;
   int64_t nodes = 0, loads = 0;
   bool hasWindow = false;
   for (TraceNode *node : trace.getLiveNodes()) {

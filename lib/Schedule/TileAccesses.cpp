@@ -121,7 +121,7 @@ TileEmitter::Values TileEmitter::emitAccess(const TraceNode &node,
     auto scatter = ScatterOp::create(builder, builder.broadcast(stored, shape),
                                      buffer, offsets, mask, runDim, alignment,
                                      getMemoryOrder(node));
-    // A kernel writes no element twice.
+    // The block level gives two writes of one element no order.
     if (countStores(trace, access.buffer) > 1)
       scatter->setAttr(ScatterOp::unorderedAttrName, builder.getUnitAttr());
     return {};

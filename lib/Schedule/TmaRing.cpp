@@ -37,11 +37,6 @@ Value TmaRing::createView() {
       llvm::map_to_vector(window.strides, getSize));
 }
 
-SmallVector<Value> TmaRing::getOffsets(Value stage) {
-  Value zero = arith::ConstantIndexOp::create(builder, 0);
-  return {stage ? stage : zero, zero, zero};
-}
-
 SmallVector<Value> TmaRing::getWindowOffsets(Placement tile) {
   if (plane.isTransposed)
     std::swap(tile.outer, tile.inner);
@@ -58,13 +53,13 @@ SmallVector<Value> TmaRing::getWindowOffsets(Placement tile) {
 
 void TmaRing::load(Placement tile, Value stage, Value mbarriers) {
   SmallVector<Value> from = getWindowOffsets(tile);
-  SmallVector<Value> to = getOffsets(stage);
+  SmallVector<Value> to = getStage(stage).getOffsets(builder);
   TmaLoadOp::create(builder, window.access->loc, view, from, ring, to,
                     plane.getTileShape(), mbarriers, to.front());
 }
 
 void TmaRing::store(Value matrix, Placement tile) {
-  SmallVector<Value> from = getOffsets(nullptr);
+  SmallVector<Value> from = getStage(nullptr).getOffsets(builder);
   StoreOp::create(builder, window.access->loc, matrix, ring, from,
                   /*alignment=*/0, /*in_bounds=*/true);
   TmaStoreOp::create(builder, window.access->loc, ring, from, view,
@@ -75,7 +70,8 @@ Value TmaRing::read() {
   auto type =
       RankedTensorType::get(plane.getTileShape(), getElementTypeOrSelf(ring));
   return LoadOp::create(builder, window.access->loc, type, ring,
-                        getOffsets(nullptr), /*fill=*/nullptr, /*alignment=*/0,
+                        getStage(nullptr).getOffsets(builder), /*fill=*/nullptr,
+                        /*alignment=*/0,
                         /*in_bounds=*/true);
 }
 

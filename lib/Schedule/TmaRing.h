@@ -26,8 +26,6 @@ public:
   }
 
 private:
-  /// Where a stage starts in the buffer. Null is the first.
-  SmallVector<Value> getOffsets(Value stage);
   SmallVector<Value> getWindowOffsets(Placement tile);
   Value createView();
 

@@ -216,7 +216,6 @@ SmallVector<Condition> Chooser::getWhenShared(int64_t width) const {
 void Chooser::considerReductions() {
   Walk serial = base;
   serial.sweep = Sweep::Grid;
-  serial.unrolls = unrolls;
   if (!rows.is(0))
     considerAlongInner(Schedule::Rows, base);
   auto isLikely = [&](const Condition &condition) {
@@ -229,8 +228,18 @@ void Chooser::considerReductions() {
       consider(Schedule::Columns, base, width, 1);
     else
       consider(Schedule::Serial, serial, width, 1);
-  if (best->schedule != Schedule::Rows)
-    best->whenShared = getWhenShared(best->walk.outerWidth);
+  if (best->schedule == Schedule::Rows)
+    return;
+  // Not before the schedule is chosen, as each copy of a load is priced in
+  // full.
+  serial.unrolls = best->walk.unrolls = unrolls;
+  if (unrolls && best->schedule == Schedule::Serial) {
+    best.reset();
+    for (int64_t width : widths)
+      if (!llvm::all_of(getWhenShared(width), isLikely))
+        consider(Schedule::Serial, serial, width, 1);
+  }
+  best->whenShared = getWhenShared(best->walk.outerWidth);
 }
 
 std::optional<WalkChoice> Chooser::improveByStrips(const WalkChoice &plain) {

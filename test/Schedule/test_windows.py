@@ -108,3 +108,38 @@ def test_padding_with_negative_zero_keeps_its_sign(compile_mlir):
     inputs = [np.ones(shape, "f4") for shape in window.get_shapes(160)]
     result = compile_mlir(source).run(*inputs).result
     assert np.signbit(result[:, 0]).all() and (result[:, 1:-1, 1:-1] == 1).all()
+
+
+def test_a_maximum_and_its_place_share_their_loads(compile_mlir, rng):
+    x, y, places = "tensor<8x57x57xf32>", "tensor<8x28x28xf32>", "tensor<8x28x28xi32>"
+    maps = ["c, h * 2 + i, w * 2 + j", "i, j", "c, h, w", "c, h, w"]
+    maps = [f"affine_map<(c, h, w, i, j) -> ({dims})>" for dims in maps]
+    loops = '["parallel", "parallel", "parallel", "reduction", "reduction"]'
+    source = f"""
+    func.func @main(%x: {x}, %start: {y}, %nowhere: {places}) -> ({y}, {places}) {{
+      %window = tensor.empty() : tensor<3x3xf32>
+      %y = linalg.generic {{indexing_maps = [{", ".join(maps[:3])}], iterator_types = {loops}}}
+          ins(%x, %window : {x}, tensor<3x3xf32>) outs(%start : {y}) {{
+      ^bb0(%value: f32, %unused: f32, %best: f32):
+        %next = arith.maximumf %value, %best : f32
+        linalg.yield %next : f32
+      }} -> {y}
+      %found:2 = linalg.generic {{indexing_maps = [{", ".join(maps)}], iterator_types = {loops}}}
+          ins(%x, %window : {x}, tensor<3x3xf32>) outs(%start, %nowhere : {y}, {places}) {{
+      ^bb0(%value: f32, %unused: f32, %best: f32, %place: i32):
+        %column = linalg.index 4 : index
+        %here = arith.index_cast %column : index to i32
+        %wins = arith.cmpf ogt, %value, %best : f32
+        %next = arith.select %wins, %value, %best : f32
+        %next_place = arith.select %wins, %here, %place : i32
+        linalg.yield %next, %next_place : f32, i32
+      }} -> ({y}, {places})
+      return %y, %found#1 : {y}, {places}
+    }}"""
+    inputs = [rng.normal(size=shape).astype("f4") for shape in ((8, 57, 57), (8, 28, 28))]
+    inputs.append(np.full((8, 28, 28), -1, np.int32))
+    done = compile_mlir(source).run(*inputs)
+    for got, expected in zip(done.results, run_oracle(source, *inputs), strict=True):
+        assert_same(got, expected)
+    assert done.total("shuffles") == 0
+    assert 32 * done.total("global_load_requests") <= 12 * inputs[1].size

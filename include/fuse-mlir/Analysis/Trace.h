@@ -224,7 +224,7 @@ public:
   IndexExpr getBatch() const { return batch; }
   /// The inner axis with a place in the tile that `node` varies along, or null.
   const TraceAxis *getTiledAxis(const TraceNode &node) const;
-  /// Whether that is the edges of another.
+  /// Whether `node` varies along the edges of a row, or along a tail.
   bool isOnEdges(const TraceNode &node) const;
 
   /// Whether any live node varies along `axis` or reduces it.
