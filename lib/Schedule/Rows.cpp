@@ -8,6 +8,8 @@
 
 #include "TilePlan.h"
 
+#include "fuse-mlir/Analysis/TracePressure.h"
+
 using namespace mlir;
 using namespace mlir::fuse;
 
@@ -50,6 +52,9 @@ static int64_t getRoundThreads(int64_t vectors, int64_t budget) {
 static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
   int64_t budget = getVectorBudget(trace), width = trace.getWalk().innerWidth;
   int64_t best = getRoundThreads(vectors, budget);
+  // The least budget may be all that the registers hold.
+  if (getElementBudget(trace) > minElementsPerThread)
+    budget += budget / 2;
   auto price = [&](int64_t threads) {
     // A thread's addresses and its meetings cost as much as this many elements.
     constexpr int64_t overhead = 8;
@@ -60,8 +65,7 @@ static int64_t getThreadsPerRow(const Trace &trace, int64_t vectors) {
   int64_t fewest = Chip::warpSize / (vectors % best == 0 ? 1 : width);
   for (int64_t threads = fewest; threads <= maxThreads;
        threads += std::min(threads, Chip::warpSize))
-    if (vectors <= threads * (budget + budget / 2) &&
-        price(threads) < price(best))
+    if (vectors <= threads * budget && price(threads) < price(best))
       best = threads;
   return best;
 }
