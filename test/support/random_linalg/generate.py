@@ -83,6 +83,7 @@ _STEPS: dict[Step, float] = {
     elementwise.gather: 1.5,
     elementwise.scalar_from_tensor: 0.5,
     views.concat: 1.5,
+    views.broadcast_at_run_time: 1,
     reductions.reduce: 3,
     reductions.reduce_tall_columns: 1,
     reductions.treat_short_columns: 1,

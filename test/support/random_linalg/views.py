@@ -3,7 +3,7 @@
 import itertools
 from dataclasses import replace
 
-from .body import Scalar
+from .body import Body, Scalar
 from .builder import Builder, require
 from .program import CASES, Shape, Size, Tensor, count, product
 
@@ -30,6 +30,29 @@ def broadcast(b: Builder, x: Tensor) -> Tensor:
     axis = b.rng.randint(0, x.rank)
     size = b.new_size(2 * b.max_elements // count(x.shape))
     return spread(b, x, (*x.shape[:axis], size, *x.shape[axis:]), [axis])
+
+
+def broadcast_at_run_time(b: Builder, x: Tensor) -> Tensor:
+    """As torch-mlir writes it: a size of 1 is found by a test in the body."""
+    require(any(size.is_dynamic for size in x.shape))
+    shape = tuple(
+        size.map(lambda n: b.rng.randint(1, 9) if n == 1 else n) if size.is_dynamic else size
+        for size in x.shape
+    )
+    zero, one = b.index(Size.of(0)), b.index(Size.of(1))
+    # A size may be the very one that the result has, or only equal to it.
+    sizes = [b.index(size) for size in x.shape]
+
+    def find_place(body: Body, dim: int) -> str:
+        place = body.emit(f"linalg.index {dim} : index", "index").name
+        is_one = body.emit(f"arith.cmpi eq, {sizes[dim]}, {one} : index", "i1").name
+        return body.emit(f"arith.select {is_one}, {zero}, {place} : index", "index").name
+
+    def read(body: Body, _: list[Scalar]) -> list[Scalar]:
+        places = ", ".join(find_place(body, dim) for dim in range(x.rank))
+        return [body.emit(f"tensor.extract {x.name}[{places}] : {x.type}", x.element, x.bound)]
+
+    return b.generic(x.rank, [], [(b.empty(shape, x.element), range(x.rank))], read)[0]
 
 
 def collapse(b: Builder, x: Tensor) -> Tensor:
