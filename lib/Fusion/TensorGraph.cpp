@@ -248,9 +248,10 @@ static bool takesInPlace(OpResult result, Value source) {
 TensorGraph::Recipe TensorGraph::getRecipe(OpResult result) {
   const Segment &segment = *segmentOf[result.getOwner()];
   double elements = std::max(estimateElements(result, segment), 1.0);
-  Recipe recipe{.isCostly = isCostly(result.getOwner())};
+  Recipe recipe{.costlyElements = isCostly(result.getOwner()) ? elements : 0};
   auto add = [&](Value source, const Recipe &inner) {
-    recipe.isCostly |= inner.isCostly;
+    recipe.costlyElements =
+        std::max(recipe.costlyElements, inner.costlyElements);
     recipe.totals = std::max(recipe.totals, inner.totals);
     recipe.reads.insert_range(inner.reads);
     recipe.ops += inner.ops;
@@ -283,22 +284,24 @@ static double getBytes(Value value) {
 }
 
 bool TensorGraph::isTable(OpResult result, const Recipe &recipe) {
-  if (!recipe.isCostly || isFree(result.getOwner()) || takesLoop(result))
-    return false;
   const Segment &segment = *segmentOf[result.getOwner()];
   double elements = estimateElements(result, segment);
+  auto isFarSmaller = [&](double count) { return 4 * count <= elements; };
+  if (isFarSmaller(recipe.costlyElements) || isFree(result.getOwner()) ||
+      takesLoop(result))
+    return false;
   // A statistic belongs with its reduction, and a tile computes a row or a
   // column just once.
   if (recipe.totals >= elements ||
       llvm::count_if(getTensorType(result).getShape(),
                      [](int64_t size) { return size != 1; }) < 2)
     return false;
-  auto isFarSmaller = [&](Value read) {
-    return 4 * estimateElements(read, segment) <= elements;
+  auto isSmall = [&](Value read) {
+    return isFarSmaller(estimateElements(read, segment));
   };
   Usage own = usage.lookup(result);
   return own.isSpread ||
-         (own.readers > 1 && llvm::all_of(recipe.reads, isFarSmaller));
+         (own.readers > 1 && llvm::all_of(recipe.reads, isSmall));
 }
 
 bool TensorGraph::deservesNode(OpResult result, const Recipe &recipe) {

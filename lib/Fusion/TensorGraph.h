@@ -94,8 +94,8 @@ private:
   struct Recipe {
     SetVector<Value> reads = SetVector<Value>();
     size_t ops = 1;
-    /// Whether any of them has a math function or an assertion.
-    bool isCostly = false;
+    /// The size of the largest result of a costly one among them.
+    double costlyElements = 0;
     /// The size of the largest result of a reduction that it is made from.
     double totals = 0;
     /// The loads for each element, by the last view that moves them. Those that

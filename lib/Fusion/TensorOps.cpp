@@ -73,8 +73,12 @@ bool fuse::isFree(Operation *op) {
 bool fuse::isCostly(Operation *op) {
   return op
       ->walk([](Operation *nested) {
-        bool costs = isa<cf::AssertOp>(nested) ||
-                     isa_and_present<math::MathDialect>(nested->getDialect());
+        bool isFunction =
+            isa_and_present<math::MathDialect>(nested->getDialect()) &&
+            !isa<math::AbsFOp, math::AbsIOp, math::CopySignOp, math::FmaOp,
+                 math::CeilOp, math::FloorOp, math::RoundEvenOp, math::TruncOp,
+                 math::IsFiniteOp, math::IsInfOp, math::IsNaNOp>(nested);
+        bool costs = isFunction || isa<cf::AssertOp>(nested);
         return costs ? WalkResult::interrupt() : WalkResult::advance();
       })
       .wasInterrupted();

@@ -28,7 +28,7 @@ bool isReshape(Operation *op);
 /// better repeated than stored.
 bool isFree(Operation *op);
 
-/// Whether `op` has a math function or an assertion.
+/// Whether `op` has an assertion, or a math function of many instructions.
 bool isCostly(Operation *op);
 
 /// Whether a kernel can run `op` on scalars, leaving aside what is inside it.

@@ -3,6 +3,7 @@
 import re
 from string import Template
 
+import numpy as np
 import pytest
 
 from support import DTYPES, ToolError, assert_close, run_oracle
@@ -83,6 +84,26 @@ BIAS_BY_DISTANCE = """
     %y = call @attend(%q, %k, %v, %bias) : (!x, !x, !x, !bias) -> !x
     return %y : !x
   }"""
+SLOPED_BIAS = """
+  func.func @main(%q: $x, %k: $x, %v: $x, %power: tensor<f32>) -> $x {
+    %slope = math.exp2 %power : tensor<f32>
+    %empty = tensor.empty() : !bias
+    %bias = linalg.generic {indexing_maps = [affine_map<(i, j) -> ()>, #plane],
+        iterator_types = ["parallel", "parallel"]} ins(%slope : tensor<f32>) outs(%empty : !bias) {
+    ^bb0(%factor: f32, %unused: f32):
+      %i = linalg.index 0 : index
+      %j = linalg.index 1 : index
+      %difference = arith.subi %i, %j : index
+      %signed = arith.index_cast %difference : index to i32
+      %real = arith.sitofp %signed : i32 to f32
+      %distance = math.absf %real : f32
+      %scaled = arith.mulf %distance, %factor : f32
+      linalg.yield %scaled : f32
+    } -> !bias
+    %first = call @attend(%q, %k, %v, %bias) : (!x, !x, !x, !bias) -> !x
+    %y = call @attend(%first, %k, %v, %bias) : (!x, !x, !x, !bias) -> !x
+    return %y : !x
+  }"""
 
 
 def write_attention(main, heads, length, head):
@@ -142,3 +163,11 @@ def test_a_checked_bias_leaves_attention_whole(compile_mlir, chip, rng):
     assert len(run.launches) == 2
     with pytest.raises(ToolError, match="too few buckets"):
         program.run(*factors, buckets[:4])
+
+
+def test_a_cheap_bias_is_never_stored(compile_mlir, rng):
+    source = write_attention(SLOPED_BIAS, 4, 100, 64)
+    inputs = [*make_factors(rng, (4, 100, 64)), np.array(-6, "f4")]
+    run = compile_mlir(source).run(*inputs)
+    assert_close(run.result, *run_oracle(source, *inputs))
+    assert len(run.launches) == 2
