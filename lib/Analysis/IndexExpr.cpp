@@ -399,6 +399,15 @@ bool IndexExpr::isMultipleOf(int64_t factor) const {
   return static_cast<bool>(unwrap(*this, divisor).divideExactly(divisor));
 }
 
+const IndexAtom *
+IndexExpr::findAtom(function_ref<bool(const IndexAtom *)> predicate) const {
+  for (const IndexTerm &term : getTerms())
+    for (const IndexAtom *atom : term.atoms)
+      if (predicate(atom))
+        return atom;
+  return nullptr;
+}
+
 bool IndexExpr::anySymbol(
     function_ref<bool(const IndexAtom *)> predicate) const {
   auto matches = [&](const IndexAtom *atom) {

@@ -89,8 +89,7 @@ void FactorStream::enter(Value step, Value exists) {
 }
 
 SmallVector<Value> FactorStream::getWindow(Value stage) {
-  Value zero = arith::ConstantIndexOp::create(builder, 0);
-  return {builder.toIndex(stage), zero, zero};
+  return StagedMatrix{ring, builder.toIndex(stage)}.getOffsets(builder);
 }
 
 GatherOp FactorStream::emitGather(TraceNode *load) {

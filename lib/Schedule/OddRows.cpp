@@ -58,11 +58,10 @@ IndexExpr fuse::findRowStart(KernelModel &model, const Walk &walk) {
 
 /// The shortest period after which `address` jumps along `axis`, or null.
 static IndexExpr findPeriod(IndexExpr address, const TraceAxis &axis) {
-  for (const IndexTerm &term : address.getTerms())
-    for (const IndexAtom *atom : term.atoms)
-      if (atom->source == axis.vector && atom->divisor.is(1))
-        return atom->modulus;
-  return {};
+  const IndexAtom *lowest = address.findAtom([&](const IndexAtom *atom) {
+    return atom->source == axis.vector && atom->divisor.is(1);
+  });
+  return lowest ? lowest->modulus : IndexExpr();
 }
 
 std::optional<Walk> fuse::findPieces(KernelModel &model, const Walk &base,

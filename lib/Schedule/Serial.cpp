@@ -11,37 +11,32 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
-/// Whether `index` takes the position on `axis` apart.
-static bool splitsPosition(IndexExpr index, const TraceAxis &axis) {
-  return index && llvm::any_of(index.getTerms(), [&](const IndexTerm &term) {
-           return llvm::any_of(term.atoms, [&](const IndexAtom *atom) {
-             return atom->source == axis.vector;
-           });
-         });
-}
-
 bool fuse::hasCheapWindow(const Trace &trace) {
+  // Loops in loops would multiply their copies, and a reduction that keeps its
+  // order is never unrolled, so it would stop sharing its loads.
+  auto isLoop = [](TraceNode *node) {
+    const TraceAxis *axis = node->getReducedAxis();
+    return axis && axis->role == TraceAxis::Role::Serial;
+  };
+  if (trace.reducesInOrder() || llvm::any_of(trace.getLiveNodes(), isLoop))
+    return false;
+
+  auto terms =
+      llvm::filter_to_vector(trace.getLiveNodes(), [&](TraceNode *node) {
+        return trace.getTiledAxis(*node);
+      });
+  auto splitsPosition = [&](TraceNode *node) {
+    IndexExpr index = trace.getExpr(node);
+    return index && index.findAtom([&](const IndexAtom *atom) {
+      return atom->source == trace.getTiledAxis(*node)->vector;
+    });
+  };
   // All loads of a step are made first, and wait in registers.
   constexpr int64_t mostNodes = 64, mostLoads = 3;
-  // Such a reduction is never unrolled, and would stop sharing its loads.
-  if (trace.reducesInOrder())
-    return false;
-  int64_t nodes = 0, loads = 0;
-  bool hasWindow = false;
-  for (TraceNode *node : trace.getLiveNodes()) {
-    const TraceAxis *reduced = node->getReducedAxis();
-    const TraceAxis *axis = trace.getTiledAxis(*node);
-    // Loops in loops would multiply their copies.
-    if ((reduced && reduced->role == TraceAxis::Role::Serial) ||
-        (axis && node->mayBranch()))
-      return false;
-    if (!axis)
-      continue;
-    ++nodes;
-    loads += node->isLoad();
-    hasWindow |= splitsPosition(trace.getExpr(node), *axis);
-  }
-  return hasWindow && nodes <= mostNodes && loads <= mostLoads;
+  return std::ssize(terms) <= mostNodes &&
+         llvm::count_if(terms, std::mem_fn(&TraceNode::isLoad)) <= mostLoads &&
+         llvm::none_of(terms, std::mem_fn(&TraceNode::mayBranch)) &&
+         llvm::any_of(terms, splitsPosition);
 }
 
 /// A thread's narrow columns lie in one batch, and share each row's address.

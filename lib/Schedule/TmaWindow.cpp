@@ -23,11 +23,7 @@ static bool masksOnlyEdges(TraceNode *mask) {
 
 IndexList TmaWindow::getBroadcastStrides() const {
   return llvm::filter_to_vector<4>(strides, [](IndexExpr stride) {
-    return llvm::any_of(stride.getTerms(), [](const IndexTerm &term) {
-      return llvm::any_of(term.atoms, [](const IndexAtom *atom) {
-        return atom->isBroadcastStep();
-      });
-    });
+    return stride.findAtom(std::mem_fn(&IndexAtom::isBroadcastStep));
   });
 }
 

@@ -98,20 +98,22 @@ Variant Planner::makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
   return variant;
 }
 
+static void require(Variant &variant, Condition condition) {
+  if (!llvm::is_contained(variant.conditions, condition))
+    variant.conditions.push_back(condition);
+}
+
 /// What the trace takes for granted.
 void Planner::addConditions(Variant &variant, const Trace &trace) {
-  auto require = [&](Condition condition) {
-    if (!llvm::is_contained(variant.conditions, condition))
-      variant.conditions.push_back(condition);
-  };
   for (auto [size, factor] : trace.getWalk().multiples)
-    require({model.getAlgebra().atom(size), Kind::MultipleOf, factor});
+    require(variant, {model.getAlgebra().atom(size), Kind::MultipleOf, factor});
   for (const IndexAtom *stride : trace.getWalk().unitStrides)
-    require({model.getAlgebra().atom(stride), Kind::Equal, 1});
-  llvm::for_each(getLengthConditions(trace), require);
+    require(variant, {model.getAlgebra().atom(stride), Kind::Equal, 1});
+  for (Condition condition : getLengthConditions(trace))
+    require(variant, condition);
   if (indexBits == 32)
     for (IndexExpr bound : trace.getIndexBounds())
-      require({bound, Kind::FitsIndex, max32BitIndex});
+      require(variant, {bound, Kind::FitsIndex, max32BitIndex});
 }
 
 void Planner::add(Variant variant) {
@@ -335,15 +337,11 @@ void Planner::addProduct(const ProductKernel &product,
 /// Where a window starts is a parameter of 32 bits. Unlike a trace's indices,
 /// it includes the buffer's own offset.
 static void addWindowConditions(Variant &variant, const ProductPlan &plan) {
-  auto require = [&](Condition condition) {
-    if (!condition.value.getConstant() &&
-        !llvm::is_contained(variant.conditions, condition))
-      variant.conditions.push_back(condition);
-  };
   auto add = [&](const TmaWindow &window) {
-    require({window.offset, Kind::FitsIndex, max32BitIndex});
+    if (!window.offset.getConstant())
+      require(variant, {window.offset, Kind::FitsIndex, max32BitIndex});
     for (IndexExpr stride : window.getBroadcastStrides())
-      require({stride, Kind::AtLeast, 1});
+      require(variant, {stride, Kind::AtLeast, 1});
   };
   for (const Plane &plane : plan.factors)
     llvm::for_each(plane.windows, add);

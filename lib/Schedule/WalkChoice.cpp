@@ -44,6 +44,7 @@ private:
   int64_t elementBudget;
   /// If so, vectors cannot be shifted, which takes a row's ends out of order.
   bool keepsOrder;
+  /// Whether a thread that loops on its own takes a row of a window at once.
   bool unrolls;
   /// The widest first.
   SmallVector<int64_t> widths;

@@ -5,7 +5,7 @@ import pytest
 from Schedule.odd_sizes import check, make_argmax, make_centring, make_sum
 from support import DTYPES, assert_same
 
-# For part of a warp, for one, and for two, three, five and seven.
+# From rows that take part of a warp to rows that take several.
 LENGTHS = [96, 320, 768, 1280, 2304, 2309, 3584, 7168]
 OPS = {"sum": make_sum(2, 1), "centring": make_centring(2, 1), "argmax": make_argmax(1)}
 

@@ -75,6 +75,9 @@ public:
   bool isBelow(IndexExpr limit) const;
   bool isMultipleOf(int64_t factor) const;
 
+  /// The first factor of any term that satisfies `predicate`, or null.
+  const IndexAtom *
+  findAtom(function_ref<bool(const IndexAtom *)> predicate) const;
   /// Whether any symbol, also within a digit, satisfies `predicate`.
   bool anySymbol(function_ref<bool(const IndexAtom *)> predicate) const;
   bool dependsOn(IndexExpr symbol) const;
