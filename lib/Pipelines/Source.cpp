@@ -92,12 +92,8 @@ prepare(std::unique_ptr<MemoryBuffer> buffer) {
     return llvm::make_error<SourceError>(
         name, 1, 1, "the file is compressed; unpack it first");
   std::jthread sweeper = keepPagesOut(*buffer);
-  if (std::optional<ExcessiveNesting> excess = findExcessiveNesting(text)) {
-    StringRef before = text.take_front(excess->position);
-    return llvm::make_error<SourceError>(name, before.count('\n') + 1,
-                                         excess->position - before.rfind('\n'),
-                                         excess->message);
-  }
+  if (std::optional<ExcessiveNesting> excess = findExcessiveNesting(text))
+    return SourceError::at(*buffer, excess->position, excess->message);
   return buffer;
 }
 
@@ -121,6 +117,14 @@ fuse::copySource(StringRef contents, StringRef name) {
 }
 
 char SourceError::ID;
+
+llvm::Error SourceError::at(llvm::MemoryBufferRef text, size_t position,
+                            const Twine &reason) {
+  StringRef before = text.getBuffer().take_front(position);
+  return llvm::make_error<SourceError>(text.getBufferIdentifier(),
+                                       before.count('\n') + 1,
+                                       position - before.rfind('\n'), reason);
+}
 
 void SourceError::log(raw_ostream &out) const {
   out << file;

@@ -17,6 +17,10 @@ struct SourceError : llvm::ErrorInfo<SourceError> {
               const Twine &reason)
       : file(file), line(line), column(column), reason(reason.str()) {}
 
+  /// The error at `position` in `text`.
+  static llvm::Error at(llvm::MemoryBufferRef text, size_t position,
+                        const Twine &reason);
+
   void log(raw_ostream &out) const override;
   std::error_code convertToErrorCode() const override {
     return llvm::inconvertibleErrorCode();

@@ -1,4 +1,4 @@
-//===- TrialRead.h - Bytecode that would end the process --------*- C++ -*-===//
+//===- TrialRead.h - Input that would end the process -----------*- C++ -*-===//
 
 #ifndef FUSE_PIPELINES_TRIALREAD_H
 #define FUSE_PIPELINES_TRIALREAD_H
@@ -8,9 +8,9 @@
 
 namespace mlir::fuse {
 
-/// Like `openSource`, but first lets a child process read any bytecode, since
-/// some damage makes MLIR's reader crash or never end. This forks, so it is for
-/// a tool's `main` and not for a library.
+/// Like `openSource`, but first lets a child process read the source, since
+/// some mistakes make MLIR crash or never end. This forks, so it is for a
+/// tool's `main` and not for a library.
 llvm::Expected<std::unique_ptr<llvm::MemoryBuffer>>
 openSourceAfterTrial(llvm::StringRef path);
 
