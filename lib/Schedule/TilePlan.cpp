@@ -106,17 +106,33 @@ int64_t fuse::getCheapElementBudget(const Trace &trace) {
   return budget < fewest ? 0 : llvm::bit_floor<uint64_t>(budget);
 }
 
-std::optional<int64_t> fuse::findNarrowWidth(const Trace &trace) {
+/// The largest accesses of a cheap kernel that move under 16 bytes at once.
+static SmallVector<const traced::Access *>
+findNarrowAccesses(const Trace &trace) {
   if (getCheapElementBudget(trace) == 0)
-    return std::nullopt;
+    return {};
   double elements = countElements(trace);
-  std::optional<int64_t> width;
+  SmallVector<const traced::Access *> narrow;
   for (TraceNode *node : trace.getLiveNodes())
     if (const auto *access = node->as<traced::Access>();
         access && countPoints(trace, *node) == elements &&
         access->alignment * getStorageBytes(access->element) < bufferAlignment)
-      width = std::min(access->alignment, width.value_or(INT64_MAX));
+      narrow.push_back(access);
+  return narrow;
+}
+
+std::optional<int64_t> fuse::findNarrowWidth(const Trace &trace) {
+  std::optional<int64_t> width;
+  for (const traced::Access *access : findNarrowAccesses(trace))
+    width = std::min(access->alignment, width.value_or(INT64_MAX));
   return width;
+}
+
+bool fuse::movesHalfWords(const Trace &trace) {
+  return llvm::any_of(
+      findNarrowAccesses(trace), [](const traced::Access *access) {
+        return access->alignment == 1 && getStorageBytes(access->element) == 2;
+      });
 }
 
 int64_t fuse::getVectorsPerStep(const Trace &trace, int64_t width) {

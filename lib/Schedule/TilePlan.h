@@ -92,6 +92,9 @@ int64_t getCheapElementBudget(const Trace &trace);
 /// the kernel is so cheap that masks and addresses would be most of it.
 std::optional<int64_t> findNarrowWidth(const Trace &trace);
 
+/// Whether such a kernel moves 16-bit elements one at a time.
+bool movesHalfWords(const Trace &trace);
+
 /// How many vectors a thread takes in each step along a looped axis.
 int64_t getVectorsPerStep(const Trace &trace, int64_t width);
 

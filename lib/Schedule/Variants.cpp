@@ -51,9 +51,13 @@ private:
   bool isComplete() const {
     return !variants.empty() && variants.back().conditions.empty();
   }
+  bool isShorter(const WalkChoice &choice) const {
+    return choice.walk.outerExtent != base.outerExtent;
+  }
   void addChoice(const WalkChoice &choice, bool hasFallback);
   void addFamily(const WalkChoice &choice, bool hasFallback);
   void addFewLongRows(WalkChoice choice);
+  void addEvenSizes(const WalkChoice &general);
   void addCapacities(const WalkChoice &choice, const Trace &trace);
   void addSplit(const WalkChoice &choice, const Trace &trace);
   Variant makeVariant(const WalkChoice &choice, ArrayRef<Phase> phases,
@@ -252,12 +256,20 @@ void Planner::addChoice(const WalkChoice &choice, bool hasFallback) {
   addFamily({Schedule::Serial, walk, choice.cost}, hasFallback);
 }
 
+static Walk dropRowGroups(Walk walk) {
+  if (walk.outerStride > 1)
+    walk.outerStride = walk.outerWidth = 1;
+  return walk;
+}
+
 /// Rows that are misaligned alike come in groups, and the last is partly empty.
 void Planner::addFewLongRows(WalkChoice choice) {
   constexpr int64_t enoughGroups = 3;
   Walk &walk = choice.walk;
+  if (walk.outerStride == 1 || walk.outerExtent.getConstant())
+    return;
   int64_t group = walk.outerStride * walk.outerWidth;
-  walk.outerStride = walk.outerWidth = 1;
+  walk = dropRowGroups(walk);
   Variant variant = makeVariant(choice, Phase::Whole);
   variant.conditions.push_back(
       {walk.outerExtent, Kind::AtMost, enoughGroups * group - 1});
@@ -269,6 +281,22 @@ void Planner::addFewLongRows(WalkChoice choice) {
   add(std::move(variant));
 }
 
+/// Even sizes let 16-bit elements move in pairs. A row reduction has too many
+/// variants already, and only its small operands would gain.
+void Planner::addEvenSizes(const WalkChoice &general) {
+  if (isComplete() || general.schedule == Schedule::Rows ||
+      !movesHalfWords(Trace(model, dropRowGroups(general.walk))))
+    return;
+  WalkChoice even = chooseWalk(model, base, chip, {.mostAssumed = 2});
+  if (even.walk.multiples.empty() ||
+      movesHalfWords(Trace(model, dropRowGroups(even.walk))))
+    return;
+  if (even.walk.outerStride > 1)
+    addFewLongRows(even);
+  else
+    addChoice(even, isShorter(even));
+}
+
 bool Planner::widenIndices() {
   indexBits = 64;
   return !model.getKernel().getIndexBits() || variants.empty();
@@ -276,10 +304,8 @@ bool Planner::widenIndices() {
 
 Variants Planner::plan() {
   WalkChoice general = chooseWalk(model, base, chip, {});
-  WalkChoice aligned = chooseWalk(model, base, chip, {.mayAssume = true});
-  auto isShorter = [&](const WalkChoice &choice) {
-    return choice.walk.outerExtent != base.outerExtent;
-  };
+  WalkChoice aligned =
+      chooseWalk(model, base, chip, {.mostAssumed = bufferAlignment});
   if ((!aligned.walk.multiples.empty() || !aligned.walk.unitStrides.empty()) &&
       (aligned.cost < general.cost || general.walk.rowStart))
     addChoice(aligned, isShorter(aligned));
@@ -288,8 +314,8 @@ Variants Planner::plan() {
   if (std::optional<WalkChoice> shifted =
           chooseForLongRows(model, base, chip, general))
     addFamily(*shifted, false);
-  if (general.walk.outerStride > 1 && !general.walk.outerExtent.getConstant())
-    addFewLongRows(general);
+  addEvenSizes(general);
+  addFewLongRows(general);
   addChoice(general, isShorter(general));
 
   auto hasLengthCondition = [](const Condition &condition) {

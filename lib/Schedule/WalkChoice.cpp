@@ -14,7 +14,7 @@ namespace {
 class Chooser {
 public:
   Chooser(KernelModel &model, const Walk &base, const Chip &chip,
-          bool mayAssume);
+          int64_t mostAssumed = 1);
 
   void considerElementwise(bool keepsOuter);
   void considerReductions();
@@ -38,6 +38,7 @@ private:
   KernelModel &model;
   const Walk &base;
   const Chip &chip;
+  int64_t mostAssumed;
   /// The longest extent that a tile could reduce, or 0.
   IndexExpr rows;
   /// The elements that a thread has the registers for.
@@ -80,8 +81,8 @@ SmallVector<const IndexAtom *> fuse::getSizeSymbols(const Trace &trace) {
 }
 
 Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
-                 bool mayAssume)
-    : model(model), base(base), chip(chip),
+                 int64_t mostAssumed)
+    : model(model), base(base), chip(chip), mostAssumed(mostAssumed),
       rows(model.getAlgebra().constant(0)) {
   Trace trace(model, base);
   elementBudget = getElementBudget(trace);
@@ -90,7 +91,7 @@ Chooser::Chooser(KernelModel &model, const Walk &base, const Chip &chip,
   for (const TraceAxis *axis : getTiledAxes(trace))
     if (model.estimate(axis->extent) > model.estimate(rows))
       rows = axis->extent;
-  if (mayAssume)
+  if (mostAssumed > 1)
     for (const IndexAtom *symbol : getSizeSymbols(trace))
       (model.getNominalValue(symbol) == 1 ? strides : sizes).push_back(symbol);
   int64_t widest = 1;
@@ -119,7 +120,7 @@ void Chooser::consider(Schedule schedule, Walk walk, int64_t outerWidth,
   walk.innerWidth = innerWidth;
   if (int64_t width = std::max(outerWidth, innerWidth); width > 1) {
     for (const IndexAtom *size : sizes)
-      walk.multiples.emplace_back(size, width);
+      walk.multiples.emplace_back(size, std::min(width, mostAssumed));
     walk.unitStrides = strides;
   }
   double cost = price(schedule, walk);
@@ -130,7 +131,7 @@ void Chooser::consider(Schedule schedule, Walk walk, int64_t outerWidth,
 void Chooser::considerAlongInner(Schedule schedule, const Walk &walk) {
   for (int64_t width : widths)
     consider(schedule, walk, 1, width);
-  if (!sizes.empty() || keepsOrder)
+  if ((!sizes.empty() && mostAssumed >= widths.front()) || keepsOrder)
     return;
   Walk shifted = walk;
   shifted.rowStart = findRowStart(model, walk);
@@ -302,7 +303,7 @@ WalkChoice Chooser::narrowSquares(int64_t Walk::*width) {
 
 WalkChoice fuse::chooseWalk(KernelModel &model, const Walk &base,
                             const Chip &chip, WalkLimits limits) {
-  Chooser chooser(model, base, chip, limits.mayAssume);
+  Chooser chooser(model, base, chip, limits.mostAssumed);
   if (base.sweep == Sweep::Tile)
     chooser.considerReductions();
   else
@@ -317,7 +318,7 @@ SmallVector<WalkChoice, 0> fuse::chooseOneSided(KernelModel &model,
   if (aligned.schedule != Schedule::Squares || walk.multiples.size() < 2 ||
       std::min(walk.outerWidth, walk.innerWidth) == 1)
     return {};
-  Chooser chooser(model, walk, chip, /*mayAssume=*/false);
+  Chooser chooser(model, walk, chip);
   SmallVector<WalkChoice, 0> choices;
   for (int64_t Walk::*width : {&Walk::innerWidth, &Walk::outerWidth})
     if (WalkChoice choice = chooser.narrowSquares(width);
@@ -334,5 +335,5 @@ std::optional<WalkChoice> fuse::chooseForLongRows(KernelModel &model,
                                                   const WalkChoice &plain) {
   if (base.sweep != Sweep::Tile)
     return std::nullopt;
-  return Chooser(model, base, chip, /*mayAssume=*/false).improveByShifts(plain);
+  return Chooser(model, base, chip).improveByShifts(plain);
 }

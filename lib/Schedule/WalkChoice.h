@@ -18,8 +18,8 @@ struct WalkChoice {
 };
 
 struct WalkLimits {
-  /// Whether dynamic sizes may be taken to be multiples of the vector width.
-  bool mayAssume = false;
+  /// The widest vector of which dynamic sizes may be taken to be multiples.
+  int64_t mostAssumed = 1;
   /// Whether the outer axis has to keep all of its dimensions.
   bool keepsOuter = false;
 };

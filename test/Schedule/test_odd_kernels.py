@@ -27,7 +27,7 @@ BROADCAST_SHAPES = [
     (129, 702),
     (197, 261),
 ]
-SQUARE_SHAPES = [(128, 131), (131, 128), (129, 191), (63, 65), (17, 200), (3, 70)]
+SQUARE_SHAPES = [(130, 66), (128, 131), (131, 128), (129, 191), (63, 65), (17, 200), (3, 70)]
 PIECE_SHAPES = [(3, 5, 9), (70, 3, 65), (7, 3, 702), (5, 2, 1027), (17, 2, 4095), (1, 3, 4099)]
 # As many pieces as a tile has room for the edges of, and one more.
 PIECE_SHAPES += [(8, 3, 255), (9, 3, 255), (16, 3, 255), (17, 3, 239), (4, 3, 1023)]
@@ -43,7 +43,10 @@ CASES = {
     "transpose": (make_transpose(1, 0), SQUARE_SHAPES),
     "addition of a transpose": (ADD_TRANSPOSE, SQUARE_SHAPES),
     "short columns": (make_sum(3, 1), [(3, 4, 511), (4, 1, 702), (1, 9, 257), (9, 3, 5)]),
-    "column centring": (make_centring(2, 0), [(5, 33), (64, 65), (129, 31), (523, 70)]),
+    "column centring": (
+        make_centring(2, 0),
+        [(7, 518), (70, 66), (5, 33), (64, 65), (129, 31), (523, 70)],
+    ),
     "middle centring": (make_centring(3, 1), [(2, 150, 35), (33, 3, 1027)]),
     "outer axes": (make_sum(3, 0, 2), PIECE_SHAPES),
     "outer centring": (make_centring(3, 0, 2), PIECE_SHAPES),
@@ -112,6 +115,8 @@ def test_dynamic_rows_that_end_before_an_aligned_address(compile_mlir, rng, elem
         ("transpose", (64,), False),
         ("short columns", (32, 4), False),
         ("column centring", (4,), False),
+        ("bias of columns", (8,), True),
+        ("middle centring", (64, 8), False),
     ],
 )
 def test_instructions_for_each_element(compile_mlir, rng, name, rows, is_wide, element, is_dynamic):
@@ -129,6 +134,17 @@ def test_instructions_for_each_element(compile_mlir, rng, name, rows, is_wide, e
         return run.total("warp_instructions")
 
     assert compare_odd_with_round(measure) <= TARGET
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"), [("transpose", (126,)), ("short columns", (8, 4)), ("column centring", (40,))]
+)
+def test_even_dynamic_sizes_move_halves_in_pairs(compile_mlir, rng, name, rows):
+    op = CASES[name][0]
+    program = compile_mlir(op.write(("?",) * op.rank, "f16"))
+    even, odd = (check(program, op, rng, (*rows, columns), "f16") for columns in (1022, 1023))
+    for counter in ("global_load_requests", "global_store_requests"):
+        assert even.total(counter) < 0.55 * odd.total(counter)
 
 
 @pytest.mark.parametrize(
