@@ -21,6 +21,7 @@ add_fuse_library(FuseSchedule
   Schedule.cpp
   Serial.cpp
   StoredLocals.cpp
+  Taps.cpp
   TileAccesses.cpp
   TileBuilder.cpp
   TileCombiners.cpp

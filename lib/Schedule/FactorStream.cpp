@@ -61,14 +61,17 @@ FactorStream::FactorStream(KernelShell &shell, TileBuilder &builder,
       emitter(shell, *plane.trace, plane.tiling, placement, builder.mark()),
       shape(plane.getTileShape()),
       copied(stages > 0 ? plane.getCopiedLoad() : nullptr), stages(stages) {
-  if (!copied) {
-    for (TraceNode *node : plane.trace->getLiveNodes())
-      if (node->isLoad() && node->variables.hasAny(looped) &&
-          !llvm::is_contained(plane.ringedLoads, node))
-        loads.push_back(node);
+  TraceNode *factor = plane.trace->getFactor();
+  if (copied || plane.hasTaps())
+    ring = builder.allocateRing(copied ? stages : 1, shape, factor->getType());
+  if (copied)
     return;
-  }
-  ring = builder.allocateRing(stages, shape, copied->getType());
+  for (TraceNode *node : plane.trace->getLiveNodes())
+    if (node->isLoad() && node->variables.hasAny(looped) &&
+        !llvm::is_contained(plane.ringedLoads, node))
+      loads.push_back(node);
+  fetchesMatrix = !factor->isLoad() && !hasCopies() && loads.size() == 1 &&
+                  loads.front() == plane.getPaddedLoad();
 }
 
 Value FactorStream::countSteps() {
@@ -89,7 +92,8 @@ void FactorStream::enter(Value step, Value exists) {
 }
 
 SmallVector<Value> FactorStream::getWindow(Value stage) {
-  return StagedMatrix{ring, builder.toIndex(stage)}.getOffsets(builder);
+  return StagedMatrix{ring, copied ? builder.toIndex(stage) : nullptr}
+      .getOffsets(builder);
 }
 
 GatherOp FactorStream::emitGather(TraceNode *load) {
@@ -97,6 +101,12 @@ GatherOp FactorStream::emitGather(TraceNode *load) {
   while (!isa<GatherOp>(op))
     op = op->getOperand(0).getDefiningOp();
   return cast<GatherOp>(op);
+}
+
+Value FactorStream::emitMatrix() {
+  TraceNode *factor = plane.trace->getFactor();
+  return emitter.evaluateMatrix(factor, depth.inBounds,
+                                builder.getZeroAttr(factor->getType()));
 }
 
 void FactorStream::copy(Value step, Value exists, Value stage) {
@@ -147,40 +157,50 @@ void FactorStream::copyFactor(Value exists, Value stage) {
 
 SmallVector<Value> FactorStream::fetch(Value step, Value exists) {
   enter(step, exists);
-  auto values = llvm::map_to_vector(
-      loads, [&](TraceNode *load) -> Value { return emitGather(load); });
+  auto values = llvm::map_to_vector(loads, [&](TraceNode *load) -> Value {
+    return fetchesMatrix ? emitMatrix() : emitGather(load);
+  });
   emitter.leave();
   return values;
 }
 
-Value FactorStream::take(Value step, Value stage, ValueRange fetched) {
-  TraceNode *factor = plane.trace->getFactor();
-  Value tile;
-  if (copied) {
-    tile =
-        LoadOp::create(builder, RankedTensorType::get(shape, factor->getType()),
-                       ring, getWindow(stage), /*fill=*/nullptr,
-                       /*alignment=*/0, /*in_bounds=*/true);
-  } else {
-    enter(step);
-    SmallVector<std::pair<GatherOp, Value>> standIns;
-    for (auto [load, value] : llvm::zip_equal(loads, fetched))
-      standIns.emplace_back(emitGather(load), value);
-    for (auto [load, loadRing] :
-         llvm::zip_equal(plane.ringedLoads, loadRings)) {
-      GatherOp gather = emitGather(load);
-      standIns.emplace_back(gather, loadRing.read(gather, stage));
-    }
-    tile = emitter.evaluateMatrix(factor, depth.inBounds,
-                                  builder.getZeroAttr(factor->getType()));
-    emitter.leave();
-    for (auto [gather, value] : standIns)
-      gather.replaceAllUsesWith(value);
+Value FactorStream::compute(Value step, Value stage, ValueRange fetched) {
+  if (fetchesMatrix)
+    return fetched.front();
+  enter(step);
+  SmallVector<std::pair<GatherOp, Value>> standIns;
+  for (auto [load, value] : llvm::zip_equal(loads, fetched))
+    standIns.emplace_back(emitGather(load), value);
+  for (auto [load, loadRing] : llvm::zip_equal(plane.ringedLoads, loadRings)) {
+    GatherOp gather = emitGather(load);
+    standIns.emplace_back(gather, loadRing.read(gather, stage));
   }
+  Value tile = emitMatrix();
+  emitter.leave();
+  for (auto [gather, value] : standIns)
+    gather.replaceAllUsesWith(value);
+  return tile;
+}
+
+void FactorStream::release(Value step, Value stage, ValueRange fetched) {
+  if (!plane.hasTaps())
+    return;
+  Value matrix = compute(step, stage, fetched);
+  StoreOp::create(builder, matrix, ring, getWindow(stage), /*alignment=*/0,
+                  /*in_bounds=*/true);
+}
+
+Value FactorStream::take(Value step, Value stage, ValueRange fetched) {
+  Type element = plane.trace->getFactor()->getType();
+  Value tile =
+      ring ? LoadOp::create(builder, RankedTensorType::get(shape, element),
+                            ring, getWindow(stage), /*fill=*/nullptr,
+                            /*alignment=*/0, /*in_bounds=*/true)
+           : compute(step, stage, fetched);
   // Any order of the depth will do if both factors have it. In this one, what a
   // thread holds of a tensor core's operand is a whole vector.
   if (int64_t run = plane.depthRun) {
-    int64_t packed = 4 / getStorageBytes(factor->getType());
+    int64_t packed = 4 / getStorageBytes(element);
     tile = builder.shuffle(tile, 1, threadsAlongDepth, run / packed, packed);
   }
   if (plane.spreadsRows)
@@ -285,13 +305,15 @@ SmallVector<Value> Pipeline::runStep(Value step, ValueRange carried,
     Value ahead = advance(stages - 1);
     copy(ahead, getStage(ahead));
   }
+  Tiles tiles(streams, step, getStage(step), carried.drop_front(count));
+  for (auto [index, stream] : llvm::enumerate(streams))
+    stream->release(step, tiles.stage, tiles.getFetched(index));
   // The last step fetches its own tile again, which needs no mask.
   Value following = advance(1);
   SmallVector<Value> later = fetch(arith::MinSIOp::create(
       builder, following,
       arith::SubIOp::create(builder, steps, shell.getIndex(1))));
 
-  Tiles tiles(streams, step, getStage(step), carried.drop_front(count));
   SmallVector<Value> results = body(step, tiles, carried.take_front(count));
   results.append(later);
   return results;

@@ -45,6 +45,9 @@ public:
   void copy(Value step, Value exists, Value stage);
   /// Makes the loads that are not copied. A null `exists` is true.
   SmallVector<Value> fetch(Value step, Value exists = {});
+  /// Moves a matrix of taps from its registers to shared memory, so that the
+  /// next fetch can have them.
+  void release(Value step, Value stage, ValueRange fetched);
   /// The matrix of `step`, with zeros past the depth's end.
   Value take(Value step, Value stage, ValueRange fetched);
   /// The same, left in shared memory.
@@ -55,6 +58,8 @@ private:
   void enter(Value step, Value exists = nullptr);
   /// Emits `load`, and finds it behind the ops that repeat its elements.
   GatherOp emitGather(TraceNode *load);
+  Value emitMatrix();
+  Value compute(Value step, Value stage, ValueRange fetched);
   void copyFactor(Value exists, Value stage);
   SmallVector<Value> getWindow(Value stage);
 
@@ -69,6 +74,8 @@ private:
   Value ring;
   std::optional<std::pair<Value, Value>> turn;
   SmallVector<TraceNode *> loads;
+  /// Whether the only load is padded as it is fetched, which needs its masks.
+  bool fetchesMatrix = false;
   int64_t stages;
   /// For the plane's ringed loads, from the first copy on.
   SmallVector<LoadRing, 2> loadRings;

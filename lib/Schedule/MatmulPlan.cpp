@@ -2,6 +2,7 @@
 
 #include "ProductPlanner.h"
 
+#include "Taps.h"
 #include "fuse-mlir/Analysis/TracePressure.h"
 #include "fuse-mlir/Dialect/TileOps.h"
 #include "fuse-mlir/Layout/CastPlan.h"
@@ -63,6 +64,7 @@ private:
   double countWords(const Plane &plane, int64_t elements, bool onlyHeld) const;
   double price(const ProductTile &tile, int64_t chunks) const;
   double countBlocks(const ProductTile &tile) const;
+  void tryTaps(FactorRole role);
   void chooseTile(ArrayRef<int64_t> forced);
   ProductTile makeTile(int64_t height, int64_t width, int64_t depth) const;
   int64_t chooseDepth(int64_t height, int64_t width) const;
@@ -75,6 +77,8 @@ private:
 
   /// Whether a thread can have 128 sums, as tensor cores need.
   bool hasManySums = plan.usesTensorCores() && hasLightEpilogue(plan);
+  /// The depth of every tile, if a factor has taps.
+  std::optional<int64_t> depthOfTaps = std::nullopt;
 };
 } // namespace
 
@@ -108,13 +112,17 @@ double MatmulPlanner::price(const ProductTile &tile, int64_t chunks) const {
   double threads = double(tile.warps * Chip::warpSize);
   auto area = double(tile.rows * tile.columns);
   double sums = area * double(getStorageBytes(result.accumulator)) / 4;
-  double ahead =
-      countWords(plan.factors[Lhs], tile.rows * tile.depth, /*onlyHeld=*/true) +
-      countWords(plan.factors[Rhs], tile.columns * tile.depth,
-                 /*onlyHeld=*/true);
-  // The rest of a thread's registers go to operands and addresses.
-  double registerBudget = hasManySums ? 144 : 80;
-  double overrun = std::max((sums + 3 * ahead) / threads / registerBudget, 1.0);
+  double taps = 0, ahead = 0;
+  for (auto [plane, side] :
+       llvm::zip_equal(plan.factors, std::array{tile.rows, tile.columns}))
+    (plane.hasTaps() ? taps : ahead) +=
+        countWords(plane, side * tile.depth, /*onlyHeld=*/true);
+  // The rest of a thread's registers go to operands and addresses. Taps need
+  // few of those, and are gone by the epilogue.
+  constexpr double mostRegisters = 144;
+  double held = (sums + 3 * ahead) / threads;
+  double overrun = std::max({held / (hasManySums ? mostRegisters : 80),
+                             (held + taps / threads) / mostRegisters, 1.0});
 
   double termsPerLoad = plan.usesTensorCores() ? 64 : 16;
   double block = (area + termsPerLoad * double(tile.rows + tile.columns)) *
@@ -130,6 +138,8 @@ double MatmulPlanner::price(const ProductTile &tile, int64_t chunks) const {
 }
 
 int64_t MatmulPlanner::chooseDepth(int64_t height, int64_t width) const {
+  if (depthOfTaps)
+    return *depthOfTaps;
   int64_t least = minDepthBytes / bytes;
   // One panel of the widest swizzle.
   if (plan.usesWarpgroups)
@@ -165,6 +175,29 @@ ProductTile MatmulPlanner::makeTile(int64_t height, int64_t width,
       std::min(fragments, std::clamp<int64_t>(height * width / perWarp, 4, 8))};
 }
 
+void MatmulPlanner::tryTaps(FactorRole role) {
+  Plane &plane = plan.factors[role];
+  // Deeper tiles of 64-bit factors would spill.
+  if (depthOfTaps || bytes == 8 ||
+      (plane.getCopiedLoad() && plane.trace->getInnerAxis().width > 1))
+    return;
+  Walk walk = plan.kernel.getWalk(role == Lhs ? result.lhs : result.rhs,
+                                  /*isTransposed=*/role == Lhs);
+  walk.multiples = plane.trace->getWalk().multiples;
+  walk.indexBits = limits.indexBits;
+  const Trace &other = *plan.factors[role == Lhs ? Rhs : Lhs].trace;
+  // Off the tensor cores, a thread holds all of the depth for its sums.
+  int64_t leastBytes = plan.usesTensorCores() ? minDepthBytes : bufferAlignment;
+  int64_t mostDepth = plan.usesTensorCores() ? 144 : 28;
+  int64_t unit = std::lcm(leastBytes / bytes, other.getInnerAxis().width);
+  walk.outerWidth = chooseTaps(Trace(model, walk), unit, mostDepth);
+  if (walk.outerWidth == 1)
+    return;
+  plane.trace = std::make_shared<Trace>(model, walk);
+  plane.isTransposed = role == Lhs;
+  depthOfTaps = std::lcm(unit, walk.outerWidth);
+}
+
 void MatmulPlanner::chooseTile(ArrayRef<int64_t> forced) {
   if (!forced.empty()) {
     plan.usesWarpgroups &= forced[0] == 64 || forced[0] == 128;
@@ -172,6 +205,9 @@ void MatmulPlanner::chooseTile(ArrayRef<int64_t> forced) {
                          std::max(forced[2], minDepthBytes / bytes));
     return;
   }
+  if (!plan.usesWarpgroups)
+    for (FactorRole role : {Rhs, Lhs})
+      tryTaps(role);
   int64_t minHeight =
       plan.usesWarpgroups ? warpsPerWarpgroup * minSide : minSide;
   double mostChunks =
@@ -223,7 +259,9 @@ void MatmulPlanner::planStreams() {
       continue;
     }
     // What is computed may need a cast.
-    freeBytes -= std::min(plane.getTileBytes(), SharedOptions().budgetBytes);
+    freeBytes -= plane.hasTaps() ? plane.getTileBytes()
+                                 : std::min(plane.getTileBytes(),
+                                            SharedOptions().budgetBytes);
     ringedBytes += chooseRingedLoads(plane, role == Lhs ? plane.getColumns()
                                                         : plane.getRows());
   }
@@ -232,7 +270,9 @@ void MatmulPlanner::planStreams() {
   else
     for (Plane &plane : plan.factors)
       plane.ringedLoads.clear();
-  chooseStages(std::max<int64_t>(stageBytes, 1), freeBytes, 4);
+  // Taps are one step ahead, and nothing gains from being further.
+  chooseStages(std::max<int64_t>(stageBytes, 1), freeBytes,
+               depthOfTaps ? 2 : 4);
 }
 
 void MatmulPlanner::split() {

@@ -34,23 +34,30 @@ LogicalResult ProductPlan::verifyFits(const Chip &chip) const {
          << chip.getMaxSharedBytesPerBlock();
 }
 
-TraceNode *Plane::getCopiedLoad() const {
-  // A copy gives zeros where its mask is off, so padding with zeros is free.
+TraceNode *Plane::getPaddedLoad() const {
   TraceNode *value = trace->getFactor();
   SetVector<TraceNode *> conditions;
   while (value->is<arith::SelectOp>() && value->operands[2]->isZero()) {
     conditions.insert_range(getConjuncts(value->operands[0]));
     value = value->operands[1];
   }
+  bool isPadded = value->isLoad() && value->mask &&
+                  llvm::set_is_subset(conditions, getConjuncts(value->mask));
+  return isPadded ? value : nullptr;
+}
+
+TraceNode *Plane::getCopiedLoad() const {
+  // A copy gives zeros where its mask is off, so padding with zeros is free.
+  TraceNode *load = getPaddedLoad();
+  if (!load || hasTaps())
+    return nullptr;
   const TraceAxis &inner = trace->getInnerAxis();
-  const auto *access = value->as<traced::Access>();
+  const auto &access = *load->as<traced::Access>();
   bool isCopy =
-      access && (inner.width == 1 || access->run == &inner) &&
-      access->repeat == 1 &&
-      access->alignment * getStorageBytes(access->element) >= minCopyBytes &&
-      value->mask && !value->mask->variables.hasLane(inner) &&
-      llvm::set_is_subset(conditions, getConjuncts(value->mask));
-  return isCopy ? value : nullptr;
+      (inner.width == 1 || access.run == &inner) && access.repeat == 1 &&
+      access.alignment * getStorageBytes(access.element) >= minCopyBytes &&
+      !load->mask->variables.hasLane(inner);
+  return isCopy ? load : nullptr;
 }
 
 int64_t Plane::getTileBytes() const {

@@ -61,13 +61,18 @@ struct Plane {
   int64_t getLength(const TraceAxis &axis) const {
     return tiling[axis].vectors * axis.width;
   }
+  /// Whether the depth is outer, and in vectors of a window's taps.
+  bool hasTaps() const { return trace->getOuterAxis().width > 1; }
   /// Outer by inner.
   SmallVector<int64_t, 4> getTileShape() const {
     return {getLength(getAxis(false)), getLength(getAxis(true))};
   }
   /// Of a tile of its factor.
   int64_t getTileBytes() const;
-  /// The load that the factor equals, zeros aside, if `cp.async` can copy it.
+  /// The load that the factor equals where its mask is on, if the factor is
+  /// zero elsewhere.
+  TraceNode *getPaddedLoad() const;
+  /// The same, if `cp.async` can copy it.
   TraceNode *getCopiedLoad() const;
 
 private:

@@ -120,8 +120,9 @@ Value TileEmitter::evaluateMatrix(TraceNode *node, TraceNode *mask,
   if (mask)
     tile = builder.select(isInside, tile, builder.constant(fill));
   TileShape shape = getFullShape();
+  int64_t rows = shape[0] * trace.getOuterAxis().width;
   return builder.reshape(builder.broadcast(tile, shape),
-                         {shape[0], llvm::product_of(shape) / shape[0]});
+                         {rows, llvm::product_of(shape) / rows});
 }
 
 void TileEmitter::defineMatrix(TraceNode *node, Value matrix) {
