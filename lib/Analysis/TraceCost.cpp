@@ -180,6 +180,8 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
   KernelModel &model = trace.getModel();
   TraceCost cost;
   cost.instructions = countInstructions(trace);
+  // The elements so far, by buffer and by whether they are loaded.
+  std::map<std::pair<unsigned, bool>, double> touched;
   for (TraceNode *node : trace.getLiveNodes()) {
     double points = countPoints(trace, *node);
     cost.reducedElements += countTerms(trace, *node);
@@ -188,10 +190,13 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
           std::max(cost.longestNested, model.estimate(axis->extent));
     if (const auto *access = node->as<traced::Access>()) {
       cost.sectorBytes += points * measureGrain(trace, *node).get(lanes);
-      if (access->buffer < model.getBuffers().size())
-        points =
-            std::min(points, model.estimate(model.getAlgebra().product(
-                                 model.getBuffers()[access->buffer].shape)));
+      if (access->buffer < model.getBuffers().size()) {
+        double &before = touched[{access->buffer, node->isLoad()}];
+        double whole = model.estimate(model.getAlgebra().product(
+            model.getBuffers()[access->buffer].shape));
+        points = std::min(points, whole - before);
+        before += points;
+      }
       cost.memoryBytes += points * getStorageBytes(access->element);
     }
   }

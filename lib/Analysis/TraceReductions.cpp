@@ -39,17 +39,18 @@ const TraceAxis &Tracer::enterAxis(Operation *step, ArrayRef<unsigned> dims,
     if (outside.hasAny(axis))
       depth = std::max(depth, axis.depth + 1);
 
-  if (isUnrolled(step, dims)) {
-    point[dims.back()] = algebra.constant(0);
-    dims = dims.drop_back();
+  DimOrder looped(dims);
+  if (std::optional<unsigned> dim = findUnrolled(step, dims)) {
+    point[*dim] = algebra.constant(0);
+    llvm::erase(looped, *dim);
   }
   bool isTiled = isAssociative && depth == 1 && trace.walk.sweep == Sweep::Tile;
   const TraceAxis &axis =
       trace.getAxis(isTiled ? TraceAxis::Role::Tile : TraceAxis::Role::Serial,
-                    depth, getExtent(step, dims));
+                    depth, getExtent(step, looped));
   if (axis.hasClasses)
     shiftToRows(step, point, std::exchange(condition, touchesRow()));
-  place(point, step, dims, axis);
+  place(point, step, looped, axis);
   trace.reducedAxes.emplace_back(step, &axis);
   return axis;
 }
@@ -127,15 +128,17 @@ TraceNode *Tracer::handOver(TraceNode *partial, TraceNode *condition) {
   return access(scratch, type, getAddress(getChunkAxis().position), condition);
 }
 
-bool Tracer::isUnrolled(Operation *step, ArrayRef<unsigned> dims) {
+std::optional<unsigned> Tracer::findUnrolled(Operation *step,
+                                             ArrayRef<unsigned> dims) {
   // The widest window that is common in image models.
   constexpr int64_t longest = 11;
   auto reduce = dyn_cast<ReduceOp>(step);
   if (!trace.walk.unrolls || trace.walk.sweep != Sweep::Grid || !reduce ||
       !reduce.getKind() || dims.empty())
-    return false;
-  int64_t length = getExtent(step, dims.back()).getConstant().value_or(0);
-  return length > 1 && length <= longest;
+    return std::nullopt;
+  unsigned dim = dims.end()[trace.walk.stack && dims.size() > 1 ? -2 : -1];
+  int64_t length = getExtent(step, dim).getConstant().value_or(0);
+  return length > 1 && length <= longest ? std::optional(dim) : std::nullopt;
 }
 
 TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
@@ -143,11 +146,11 @@ TraceNode *Tracer::reduceByKind(ReductionSite site, ArrayRef<unsigned> dims) {
   Kind kind = site.kind;
   Type type = getAccumulatorType(kind, site.init->getType());
   TraceNode *element = trace.convert(site.term, type);
-  if (isUnrolled(site.step, dims)) {
+  if (std::optional<unsigned> dim = findUnrolled(site.step, dims)) {
     IndexList point = site.point;
     for (int64_t place :
-         llvm::seq(1L, *getExtent(site.step, dims.back()).getConstant())) {
-      point[dims.back()] = algebra.constant(place);
+         llvm::seq(1L, *getExtent(site.step, *dim).getConstant())) {
+      point[*dim] = algebra.constant(place);
       element = trace.combine(
           kind, element,
           trace.convert(traceTerm(site.step, point, site.condition), type));

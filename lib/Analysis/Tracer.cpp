@@ -90,6 +90,12 @@ void Tracer::traceRoots() {
   if (trace.walk.factor)
     traceFactor(*trace.walk.factor);
   for (const Root &root : trace.walk.roots) {
+    if (trace.walk.stack) {
+      traceStack(root, trace.getOuterAxis());
+      if (const TraceAxis *tail = trace.getOuterAxis().edges)
+        traceStack(root, *tail);
+      continue;
+    }
     IndexList point = placeRoot(root);
     traceRoot(root, point);
     if (const TraceAxis *tail = trace.getOuterAxis().edges) {
@@ -104,6 +110,23 @@ void Tracer::traceRoots() {
     }
   }
   selectPhase();
+}
+
+void Tracer::traceStack(const Root &root, const TraceAxis &axis) {
+  auto [place, height] = *trace.walk.stack;
+  auto shape = llvm::map_to_vector(
+      root.outer, [&](unsigned dim) { return getExtent(root.block, dim); });
+  shape[place] = shape[place].floorDiv(height);
+  IndexList point(shape.size());
+  for (auto [dim, coordinate] :
+       llvm::zip_equal(root.outer, algebra.delinearize(axis.position, shape)))
+    point[dim] = coordinate;
+  IndexExpr &row = point[root.outer[place]];
+  IndexExpr first = row * height;
+  for (int64_t level : llvm::seq(height)) {
+    row = first + level;
+    traceRoot(root, point);
+  }
 }
 
 const TraceAxis &Tracer::getInnerAxis(const Root &root) {

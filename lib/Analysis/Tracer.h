@@ -37,6 +37,7 @@ private:
   const TraceAxis &getInnerAxis(const Root &root);
   IndexList placeRoot(const Root &root);
   void traceRoot(const Root &root, const IndexList &point);
+  void traceStack(const Root &root, const TraceAxis &axis);
   Frame &traceBlock(BlockOp block, const IndexList &point,
                     TraceNode *condition);
   /// Notes if vectors would cross the block's `axis` at `point`.
@@ -94,8 +95,9 @@ private:
   const TraceAxis &enterAxis(Operation *step, ArrayRef<unsigned> dims,
                              IndexList &point, TraceNode *&condition,
                              bool isAssociative);
-  /// Whether each step of the loop over `dims` takes all of the last of them.
-  bool isUnrolled(Operation *step, ArrayRef<unsigned> dims);
+  /// The one of `dims` that each step of the loop over them takes all of.
+  std::optional<unsigned> findUnrolled(Operation *step,
+                                       ArrayRef<unsigned> dims);
   TraceNode *reduceByKind(ReductionSite site, ArrayRef<unsigned> dims);
   TraceNode *reduceInOrder(const TraceAxis &axis, Region &combiner,
                            Nodes elements, Nodes inits, TraceNode *condition);

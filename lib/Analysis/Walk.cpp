@@ -322,3 +322,30 @@ SmallVector<Walk, 1> mlir::fuse::getBatchedWalks(KernelModel &model,
   }
   return walks;
 }
+
+SmallVector<Walk, 0> mlir::fuse::getStackedWalks(KernelModel &model,
+                                                 const Walk &walk,
+                                                 int64_t tallest) {
+  auto getSizes = [&](const Root &root) {
+    return llvm::map_to_vector<4>(root.outer, [&](unsigned dim) {
+      return model.getExtents(root.block)[dim];
+    });
+  };
+  if (!llvm::all_equal(llvm::map_range(walk.roots, getSizes)))
+    return {};
+  IndexList sizes = getSizes(walk.roots.front());
+  SmallVector<Walk, 0> walks;
+  // An image's rows are the second dimension from the end, or the third.
+  for (unsigned place = std::max<size_t>(sizes.size(), 3) - 3;
+       place + 1 < sizes.size(); ++place) {
+    int64_t height = tallest;
+    while (height > 1 && sizes[place].getConstant().value_or(1) % height != 0)
+      --height;
+    if (height <= 1)
+      continue;
+    Walk &stacked = walks.emplace_back(walk);
+    stacked.stack = {place, height};
+    stacked.outerExtent = walk.outerExtent.floorDiv(height);
+  }
+  return walks;
+}

@@ -49,6 +49,8 @@ static std::string describeSchedule(Schedule schedule, const Step &step) {
                           step.getTiling()[*axis].vectors *
                               (axis->hasClasses ? outer.width : axis->width),
                           step.getTiling()[*axis].isLooped ? " in a loop" : "");
+  if (walk.stack)
+    text += llvm::formatv(", stacks of {0}", walk.stack->height);
   return text + llvm::formatv(", vectors of {0}{1}, {2}-bit indices",
                               walk.outerStride > 1
                                   ? walk.innerWidth

@@ -68,6 +68,8 @@ TilePlan fuse::tileSerial(const Trace &trace, const Chip &chip) {
   bool areHeld = rows && *rows <= budget;
   int64_t mostVectors =
       llvm::bit_floor<uint64_t>(areHeld ? budget / *rows : budget);
+  if (trace.getWalk().stack)
+    mostVectors = 1;
 
   TilePlan tiling = isBatched ? tileBatch(trace, chip, mostVectors)
                               : tileFlat(trace, chip, mostVectors);

@@ -39,7 +39,10 @@ SmallVector<int64_t> TileEmitter::getMemoryOrder(const TraceNode &node) const {
 /// elements of a group have the same scale.
 int64_t TileEmitter::countSharers(IndexExpr address,
                                   const TraceAxis &axis) const {
-  if (!address.dependsOn(axis.vector) || trace.hasData(address) ||
+  // A thread with a single vector would load as much, and shuffle besides.
+  bool isSingle = trace.getWalk().isOneLine() &&
+                  tiling[axis].vectors <= tiling.warps * Chip::warpSize;
+  if (isSingle || !address.dependsOn(axis.vector) || trace.hasData(address) ||
       countStretches(axis) > 1)
     return 1;
   IndexAlgebra &algebra = address.getAlgebra();

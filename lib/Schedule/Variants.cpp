@@ -249,6 +249,9 @@ void Planner::addChoice(const WalkChoice &choice, bool hasFallback) {
             hasFallback);
   if (!walk.hasInnerDims())
     walk.sweep = Sweep::Grid;
+  if (std::optional<WalkChoice> stacked =
+          isComplete() ? std::nullopt : chooseStacks(model, walk, chip))
+    return addFamily(*stacked, hasFallback);
   if (std::optional<Walk> batched =
           isComplete() ? std::nullopt : findBatches(model, walk, chip))
     addFamily({Schedule::Serial, *batched, choice.cost},

@@ -23,6 +23,7 @@ public:
   /// The same for the squares of `base`, with vectors along one axis only.
   WalkChoice narrowSquares(int64_t Walk::*width);
   std::optional<WalkChoice> improveByShifts(const WalkChoice &plain);
+  std::optional<WalkChoice> improveByStacks();
 
 private:
   std::optional<WalkChoice> improveByStrips(const WalkChoice &plain);
@@ -218,6 +219,7 @@ SmallVector<Condition> Chooser::getWhenShared(int64_t width) const {
 void Chooser::considerReductions() {
   Walk serial = base;
   serial.sweep = Sweep::Grid;
+  serial.unrolls = unrolls;
   if (!rows.is(0))
     considerAlongInner(Schedule::Rows, base);
   auto isLikely = [&](const Condition &condition) {
@@ -232,15 +234,7 @@ void Chooser::considerReductions() {
       consider(Schedule::Serial, serial, width, 1);
   if (best->schedule == Schedule::Rows)
     return;
-  // Not before the schedule is chosen, as each copy of a load is priced in
-  // full.
-  serial.unrolls = best->walk.unrolls = unrolls;
-  if (unrolls && best->schedule == Schedule::Serial) {
-    best.reset();
-    for (int64_t width : widths)
-      if (!llvm::all_of(getWhenShared(width), isLikely))
-        consider(Schedule::Serial, serial, width, 1);
-  }
+  best->walk.unrolls = unrolls;
   best->whenShared = getWhenShared(best->walk.outerWidth);
 }
 
@@ -274,6 +268,23 @@ std::optional<WalkChoice> Chooser::improveByShifts(const WalkChoice &plain) {
     return best;
   return plain.schedule == Schedule::Rows ? std::nullopt
                                           : improveByStrips(plain);
+}
+
+std::optional<WalkChoice> Chooser::improveByStacks() {
+  Walk serial = base;
+  serial.unrolls = true;
+  best = {Schedule::Serial, serial, price(Schedule::Serial, serial)};
+  for (int64_t width : widths) {
+    // Any taller, and threads would be too few, or short of registers.
+    auto tallest =
+        int64_t(std::min({model.estimate(base.outerExtent) /
+                              double(getPlentyOfColumns(chip, width)),
+                          double(elementBudget) / double(width), 8.0}));
+    for (const Walk &walk : getStackedWalks(model, serial, tallest))
+      if (walk.outerExtent.isMultipleOf(width))
+        consider(Schedule::Serial, walk, width, 1);
+  }
+  return best->walk.stack ? best : std::nullopt;
 }
 
 WalkChoice Chooser::finish() {
@@ -336,4 +347,15 @@ std::optional<WalkChoice> fuse::chooseForLongRows(KernelModel &model,
   if (base.sweep != Sweep::Tile)
     return std::nullopt;
   return Chooser(model, base, chip).improveByShifts(plain);
+}
+
+std::optional<WalkChoice>
+fuse::chooseStacks(KernelModel &model, const Walk &serial, const Chip &chip) {
+  if (!serial.unrolls || !serial.isOneLine() ||
+      !model.getMemory().updates.empty())
+    return std::nullopt;
+  // The copies of a load would count against the registers.
+  Walk rolled = serial;
+  rolled.unrolls = false;
+  return Chooser(model, rolled, chip).improveByStacks();
 }

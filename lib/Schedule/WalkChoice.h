@@ -42,6 +42,10 @@ std::optional<WalkChoice> chooseForLongRows(KernelModel &model,
                                             const Walk &base, const Chip &chip,
                                             const WalkChoice &plain);
 
+/// `serial` in stacks, if it has windows and that pays.
+std::optional<WalkChoice> chooseStacks(KernelModel &model, const Walk &serial,
+                                       const Chip &chip);
+
 } // namespace mlir::fuse
 
 #endif // FUSE_LIB_SCHEDULE_WALKCHOICE_H

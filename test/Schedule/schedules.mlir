@@ -64,11 +64,11 @@ func.func @product(%x: !t) -> !t {
   return %y : !t
 }
 
-// CHECK-DAG: tile_kernel @variants_{{.*}} 32-bit indices", when = "{{.*}} % 4 == 0"
+// CHECK-DAG: tile_kernel @variants_{{.*}} 32-bit indices", when = "{{.*}} % 4 == 0
 // CHECK-DAG: tile_kernel @variants_{{.*}} 64-bit indices
 // CHECK: func @variants
 // CHECK: scf.if
-func.func @variants(%x: tensor<?xf32>) -> tensor<?xf32> {
-  %y = arith.negf %x : tensor<?xf32>
-  return %y : tensor<?xf32>
+func.func @variants(%x: tensor<?x?xf32>, %row: tensor<?xf32>) -> tensor<?x?xf32> {
+  %y = linalg.broadcast ins(%row : tensor<?xf32>) outs(%x : tensor<?x?xf32>) dimensions = [0]
+  return %y : tensor<?x?xf32>
 }

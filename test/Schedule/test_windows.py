@@ -1,4 +1,4 @@
-"""Poolings and depthwise convolutions, whose loops take a row of the window in each step."""
+"""Poolings and depthwise convolutions, whose loops take a line of the window in each step."""
 
 from dataclasses import dataclass
 
@@ -62,14 +62,15 @@ WINDOWS = {
 }
 
 
-def run(compile_mlir, rng, window, side):
+def run(compile_mlir, rng, window, side, *flags):
     inputs = [
         rng.integers(-3, 4, shape).astype(DTYPES[window.element])
         for shape in window.get_shapes(side)
     ]
-    done = compile_mlir(window.write(side)).run(*inputs)
+    program = compile_mlir(window.write(side), *flags)
+    done = program.run(*inputs)
     assert_same(done.result, *run_oracle(window.write(side), *inputs))
-    return done
+    return program, done
 
 
 @pytest.mark.parametrize("side", [13, 48])
@@ -78,9 +79,21 @@ def test_values(compile_mlir, rng, name, side):
     run(compile_mlir, rng, WINDOWS[name], side)
 
 
-def test_instructions_for_each_term(compile_mlir, rng):
-    done = run(compile_mlir, rng, WINDOWS["depthwise"], side=160)
-    assert 32 * done.total("warp_instructions") <= 12 * 9 * done.result.size
+@pytest.mark.parametrize(
+    ("name", "side"),
+    [("depthwise", 133), ("strided", 203), ("channels last", 192), ("padded with ones", 264)]
+    + [("maximum", 240)],
+)
+def test_stacks(compile_mlir, rng, name, side):
+    program, _ = run(compile_mlir, rng, WINDOWS[name], side, "--report")
+    assert "stacks of" in program.stdout
+
+
+def test_the_windows_of_a_stack_share_their_loads(compile_mlir, rng):
+    _, done = run(compile_mlir, rng, WINDOWS["depthwise"], side=160)
+    terms = 9 * done.result.size
+    assert 32 * done.total("global_load_requests") <= 0.6 * terms
+    assert 32 * done.total("warp_instructions") <= 6 * terms
 
 
 def test_a_transposed_image_is_turned_once(compile_mlir, rng):

@@ -100,6 +100,14 @@ struct Pieces {
   IndexExpr number;
 };
 
+/// Neighbours along a slow outer dimension that one thread takes together. If
+/// their windows overlap, they share loads.
+struct Stack {
+  /// The dimension's place among those of each root. `height` divides it.
+  unsigned place;
+  int64_t height;
+};
+
 struct Walk {
   SmallVector<Root, 2> roots;
   /// If set, this is traced in place of roots.
@@ -121,12 +129,15 @@ struct Walk {
   IndexExpr rowStart;
   std::optional<Pieces> pieces;
   std::optional<Strips> strips;
+  /// If set, the outer axis counts whole stacks.
+  std::optional<Stack> stack;
   /// Sizes that are taken to be multiples of a number. The host checks them.
   SmallVector<std::pair<const IndexAtom *, int64_t>> multiples;
   /// Dynamic strides that are taken to be 1, likewise.
   SmallVector<const IndexAtom *> unitStrides;
   /// Whether a thread's own loop takes all of a short dimension in each step,
-  /// such as a row of a window. Its places are then constants.
+  /// whose places are then constants: a row of a window, or a column if the
+  /// walk has stacks.
   bool unrolls = false;
   unsigned indexBits = 32;
   Phase phase = Phase::Whole;
@@ -157,6 +168,10 @@ SmallVector<Walk, 1> getShorterWalks(KernelModel &model, const Walk &walk);
 /// The walks that set the slowest outer dimensions of `walk` aside as a batch,
 /// from none of them to all but one.
 SmallVector<Walk, 1> getBatchedWalks(KernelModel &model, const Walk &walk);
+
+/// The walks that take `walk`, which is one line, in stacks of up to `tallest`.
+SmallVector<Walk, 0> getStackedWalks(KernelModel &model, const Walk &walk,
+                                     int64_t tallest);
 
 } // namespace mlir::fuse
 
