@@ -12,6 +12,7 @@
 #include "Patterns.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numbers>
 
@@ -228,16 +229,27 @@ void populateFastAlgebraPatterns(RewritePatternSet &patterns,
 // Contraction
 //===----------------------------------------------------------------------===//
 
+/// Whether `product` is of two widened f16, and so it is never rounded. That
+/// does not hold for bf16, whose products may overflow or be subnormal.
+static bool isExact(arith::MulFOp product) {
+  return llvm::all_of(product->getOperands(), [](Value factor) {
+    if (auto half = factor.getDefiningOp<vector::ExtractOp>())
+      factor = half.getSource();
+    auto extension = factor.getDefiningOp<arith::ExtFOp>();
+    return extension && getElementTypeOrSelf(extension.getIn()).isF16();
+  });
+}
+
 /// A product with other users stays apart. Otherwise they would see it rounded
 /// and the sum would not: s * x - max(s * x) could exceed zero by far.
 template <typename Op>
 static Value contract(ImplicitLocOpBuilder &b, Op op, const Policy &policy) {
-  if (!policy.allows(op, FastMathFlags::contract))
-    return nullptr;
+  bool mayContract = policy.allows(op, FastMathFlags::contract);
   for (unsigned side : {0, 1}) {
     auto product = matchSoleUse<arith::MulFOp>(op->getOperand(side));
     if (!product || product->getBlock() != op->getBlock() ||
-        !policy.allows(product, FastMathFlags::contract))
+        !(isExact(product) ||
+          (mayContract && policy.allows(product, FastMathFlags::contract))))
       continue;
     Real factor(b, product.getLhs()), addend(b, op->getOperand(1 - side));
     if (std::is_same_v<Op, arith::SubFOp>) {

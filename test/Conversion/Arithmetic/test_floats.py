@@ -82,6 +82,22 @@ def test_predicates_and_fma(element, per_thread, chip, tmp_path, rng):
     check(cases, dict.fromkeys("xyuv", element), [x, y, u, v], tmp_path, chip, per_thread)
 
 
+@pytest.mark.parametrize("per_thread", [1, 2])
+@pytest.mark.parametrize("element", ["f16", "bf16"])
+def test_a_product_of_halves_is_fused_only_if_it_is_exact(element, per_thread, chip, tmp_path, rng):
+    x, y, z = sample_tuples(element, 3, 8192, rng)
+    a, b, c = (each.astype(np.float32) for each in (x, y, z))
+    widen = "".join(f"%{v}32 = arith.extf %{v} : {element} to f32;" for v in "xyz")
+    product = f"{widen} %p = arith.mulf %x32, %y32 : f32;"
+    sums = {"addf %p, %z32": a * b + c, "subf %p, %z32": a * b - c, "subf %z32, %p": c - a * b}
+    for index, (ops, expected) in enumerate(sums.items()):
+        formulas = {"sum": Formula("f32", f"{product} arith.{ops} : f32")}
+        inputs, folder = dict.fromkeys("xyz", element), tmp_path / str(index)
+        compiled = compile_formulas(inputs, formulas, folder, chip=chip, per_thread=per_thread)
+        assert_same(compiled.evaluate(x, y, z)["sum"], expected)
+        assert ("fma.rn.f32" in compiled.program.ptx) == (element == "f16")
+
+
 @each_type
 @pytest.mark.parametrize("bound", ["0.0", "-0.0", "any"])
 def test_a_selection_picks_its_own_zero(element, per_thread, bound, chip, tmp_path):
