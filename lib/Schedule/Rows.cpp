@@ -92,7 +92,18 @@ static AxisTile tileEdges(const Trace &trace, const TraceAxis &edges,
       llvm::alignTo(edges.vectors.getConstant().value_or(1), threadsPerRow))};
 }
 
-TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
+/// Threads that keep order meet at a high price. The more rows a tile has, the
+/// fewer threads share each, so it takes up to `most` while the chip is full.
+static int64_t addRows(const Trace &trace, const Chip &chip, int64_t rows,
+                       int64_t most) {
+  int64_t all = trace.getOuterAxis().extent.getConstant().value_or(INT64_MAX);
+  while (2 * rows <= most && 2 * rows * chip.multiprocessors <= all)
+    rows *= 2;
+  return rows;
+}
+
+TilePlan fuse::tileRows(const Trace &trace, const Chip &chip,
+                        std::optional<int64_t> capacity) {
   SmallVector<const TraceAxis *> axes = getTiledAxes(trace);
   // Threads that keep order meet at every step, so they are few, and take many.
   int64_t loopThreads = maxThreads / (trace.reducesInOrder() ? 4 : 2);
@@ -128,6 +139,10 @@ TilePlan fuse::tileRows(const Trace &trace, std::optional<int64_t> capacity) {
                   getVectorBudget(trace) > 1;
   int64_t rows = clipTile(trace.getOuterAxis(),
                           threads / threadsPerRow * (takesTwo ? 2 : 1));
+  if (trace.reducesInOrder())
+    rows = addRows(
+        trace, chip, rows,
+        std::min(threads * getVectorBudget(trace) / longest, 2 * threads));
   tiling.tiles[&trace.getOuterAxis()] = {rows};
   tiling.warps = clipWarps(rows * threadsPerRow, threads / Chip::warpSize);
   return tiling;

@@ -23,7 +23,7 @@ TilePlan fuse::tile(Schedule schedule, const Trace &trace, const Chip &chip,
   case Schedule::Squares:
     return tileSquares(trace);
   case Schedule::Rows:
-    return tileRows(trace, capacity);
+    return tileRows(trace, chip, capacity);
   case Schedule::Columns:
     return tileColumns(trace, chip);
   default:

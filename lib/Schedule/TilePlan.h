@@ -61,7 +61,8 @@ TilePlan tileFlat(const Trace &trace, const Chip &chip,
                   int64_t mostVectors = INT64_MAX);
 TilePlan tileLines(const Trace &trace);
 TilePlan tileSquares(const Trace &trace);
-TilePlan tileRows(const Trace &trace, std::optional<int64_t> capacity);
+TilePlan tileRows(const Trace &trace, const Chip &chip,
+                  std::optional<int64_t> capacity);
 TilePlan tileColumns(const Trace &trace, const Chip &chip);
 TilePlan tileSerial(const Trace &trace, const Chip &chip);
 

@@ -142,6 +142,17 @@ def test_a_split_argmax_keeps_ties_and_nan(compile_mlir, chip, rng, shape, dim, 
     assert len(run.launches) == 2
 
 
+@pytest.mark.parametrize("shape", [(70001, 3), (40000, 10), (9001, 49), (5000, 197)], ids=str)
+def test_many_short_rows(compile_mlir, rng, shape):
+    x, best, at = make_arguments(rng, shape, 1)
+    x[rng.random(shape) < 0.02] = np.nan
+    source = write_argmax(shape, 1)
+    run = compile_mlir(source).run(x, best, at)
+    for got, want in zip(run.results, run_oracle(source, x, best, at), strict=True):
+        assert_same(got, want)
+    assert 32 * run.total("warp_instructions") <= 30 * x.size
+
+
 @pytest.mark.parametrize(
     ("shape", "dim"),
     [((1, 128256), 1), ((8, 50257), 1), ((64, 4096), 1), ((150, 1024), 0)],
