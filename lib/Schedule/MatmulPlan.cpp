@@ -185,11 +185,15 @@ void MatmulPlanner::tryTaps(FactorRole role) {
                                   /*isTransposed=*/role == Lhs);
   walk.multiples = plane.trace->getWalk().multiples;
   walk.indexBits = limits.indexBits;
-  const Trace &other = *plan.factors[role == Lhs ? Rhs : Lhs].trace;
-  // Off the tensor cores, a thread holds all of the depth for its sums.
+  const Plane &other = plan.factors[role == Lhs ? Rhs : Lhs];
   int64_t leastBytes = plan.usesTensorCores() ? minDepthBytes : bufferAlignment;
-  int64_t mostDepth = plan.usesTensorCores() ? 144 : 28;
-  int64_t unit = std::lcm(leastBytes / bytes, other.getInnerAxis().width);
+  // Registers hold the depth of operands off the tensor cores, and that of a
+  // factor that is not copied.
+  int64_t mostDepth = !plan.usesTensorCores() ? 28
+                      : other.getCopiedLoad() ? 144
+                                              : 48;
+  int64_t unit =
+      std::lcm(leastBytes / bytes, other.trace->getInnerAxis().width);
   walk.outerWidth = chooseTaps(Trace(model, walk), unit, mostDepth);
   if (walk.outerWidth == 1)
     return;

@@ -61,8 +61,7 @@ struct Plane {
   int64_t getLength(const TraceAxis &axis) const {
     return tiling[axis].vectors * axis.width;
   }
-  /// Whether the depth is outer, and in vectors of a window's taps.
-  bool hasTaps() const { return trace->getOuterAxis().width > 1; }
+  bool hasTaps() const { return trace->getWalk().hasTaps(); }
   /// Outer by inner.
   SmallVector<int64_t, 4> getTileShape() const {
     return {getLength(getAxis(false)), getLength(getAxis(true))};

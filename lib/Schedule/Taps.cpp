@@ -9,10 +9,11 @@
 using namespace mlir;
 using namespace mlir::fuse;
 
+/// Whether lanes along the pixels take at least every other element.
 static bool readsNeighbours(const Trace &trace, const TraceNode &load) {
   int64_t bytes = getStorageBytes(load.as<traced::Access>()->element);
-  return measureStride(trace, load, trace.getInnerAxis()) == 1 &&
-         measureGrain(trace, load).alongInner <= double(2 * bytes);
+  return measureStride(trace, load, trace.getInnerAxis()) <= 2 &&
+         measureGrain(trace, load).alongInner <= double(4 * bytes);
 }
 
 /// Whether the address of `load` jumps after every `period` steps of the depth.

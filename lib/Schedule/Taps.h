@@ -16,7 +16,7 @@ namespace mlir::fuse {
 
 /// How many taps to take at once in `trace`, which is over a factor with the
 /// depth outer. A tile's depth is then their least common multiple with `unit`.
-/// It is 1 if the factor has no window, or if its pixels are not neighbours.
+/// It is 1 if the factor has no window, or if its pixels are far apart.
 int64_t chooseTaps(const Trace &trace, int64_t unit, int64_t mostDepth);
 
 } // namespace mlir::fuse

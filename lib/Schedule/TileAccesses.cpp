@@ -10,6 +10,9 @@ using namespace mlir::fuse;
 /// The tile's dimensions that are adjacent in memory, fastest first.
 SmallVector<int64_t> TileEmitter::getMemoryOrder(const TraceNode &node) const {
   const TraceAxis *run = node.as<traced::Access>()->run;
+  // One vector of taps is nowhere near the next.
+  if (trace.getWalk().hasTaps())
+    return {getDim(trace.getInnerAxis(), false)};
   SmallVector<std::pair<double, const TraceAxis *>, 2> axes;
   for (const TraceAxis *axis :
        {trace.getTiledAxis(node), &trace.getOuterAxis()})

@@ -19,6 +19,7 @@ class Convolution:
     """Batch, channels and sides."""
     filters: int
     window: tuple[int, ...]
+    stride: int = 1
     dilation: int = 1
     padding: int = 0
     """The value around the image."""
@@ -26,6 +27,7 @@ class Convolution:
 
     def get_shapes(self):
         batch, channels, *sides = self.image
+        sides = [math.ceil(side / self.stride) for side in sides]
         return self.image, (self.filters, channels, *self.window), (batch, self.filters, *sides)
 
     def write(self, is_dynamic):
@@ -39,6 +41,7 @@ class Convolution:
         x, w = write_type(image), write_type(weights, static=len(self.window))
         y = write_type(result, SUMS[self.element])
         padding = self.padding if self.element == "i8" else float(self.padding)
+        steps = f"vector<{len(self.window)}xi64>"
         return f"""
         func.func @main(%x: {x}, %w: {w}, %start: {y}) -> {y} {{
           %padding = arith.constant {padding} : {self.element}
@@ -47,7 +50,8 @@ class Convolution:
             tensor.yield %padding : {self.element}
           }} : {x} to {padded}
           %y = linalg.{OPS[len(self.window)]}
-              {{dilations = dense<{self.dilation}> : vector<{len(self.window)}xi64>}}
+              {{strides = dense<{self.stride}> : {steps},
+                dilations = dense<{self.dilation}> : {steps}}}
               ins(%padded, %w : {padded}, {w}) outs(%start : {y}) -> {y}
           return %y : {y}
         }}"""
@@ -57,9 +61,10 @@ CONVOLUTIONS = {
     "whole windows": Convolution("f16", (2, 32, 9, 40), 24, (3, 3)),
     "odd channels": Convolution("bf16", (3, 29, 7, 7), 17, (3, 3)),
     "three channels": Convolution("f16", (1, 3, 20, 33), 40, (3, 3)),
-    "rows of five": Convolution("f16", (1, 7, 12, 37), 16, (3, 5)),
-    "rows of seven": Convolution("f16", (1, 5, 9, 50), 70, (7, 7)),
+    "rows of five": Convolution("f16", (1, 8, 12, 37), 16, (3, 5)),
+    "rows of seven": Convolution("f16", (1, 8, 9, 50), 70, (7, 7)),
     "columns": Convolution("f16", (2, 20, 9, 36), 16, (3, 1)),
+    "strided": Convolution("f16", (2, 16, 13, 67), 24, (3, 3), stride=2),
     "dilated": Convolution("f16", (1, 16, 11, 35), 16, (3, 3), dilation=2),
     "padded with ones": Convolution("f16", (1, 19, 6, 35), 16, (3, 3), padding=1),
     "one dimension": Convolution("bf16", (2, 40, 150), 33, (3,)),

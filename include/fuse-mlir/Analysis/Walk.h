@@ -153,6 +153,8 @@ struct Walk {
   bool isOneLine() const {
     return sweep == Sweep::Grid && !batchExtent && !factor && !hasInnerDims();
   }
+  /// Whether a factor's depth is outer, and in vectors of a window's taps.
+  bool hasTaps() const { return factor && outerWidth > 1; }
   /// Whether vectors follow the alignment of rows that start anywhere.
   bool isShifted() const { return rowStart || strips; }
 };
