@@ -28,7 +28,7 @@ using llvm::MemoryBufferRef;
 /// Longer text is mostly weights, which a tool has written and verified.
 static constexpr size_t mostTextBytes = 64 << 20;
 
-/// Whether a child process gets through `read`, which `source` is for.
+/// Whether a child process gets through `read`, which reads `source`.
 static bool survives(MemoryBufferRef source,
                      function_ref<void(MLIRContext &)> read) {
   pid_t child = fork();
@@ -38,10 +38,11 @@ static bool survives(MemoryBufferRef source,
            llvm::sys::RetryAfterSignal(-1, waitpid, child, &status, 0) < 0 ||
            !WIFSIGNALED(status);
   }
-  // Far more CPU time than any sound file takes.
+  // Far more CPU time than any sound bytecode takes. Text always ends.
   rlim_t seconds = 20 + (source.getBufferSize() >> 20);
   rlimit time = {seconds, seconds}, coreDump = {0, 0};
-  setrlimit(RLIMIT_CPU, &time);
+  if (isBytecode(source))
+    setrlimit(RLIMIT_CPU, &time);
   setrlimit(RLIMIT_CORE, &coreDump);
   for (int fault : {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGXCPU})
     std::signal(fault, SIG_DFL);
@@ -110,8 +111,8 @@ static void readWithCare(MemoryBufferRef text, MLIRContext &context,
   });
 }
 
-/// Where the line's text starts in which the parser crashes. It is the last of
-/// which the parser takes a word: it looks one word ahead.
+/// The start of the line in which the parser crashes. The parser looks one word
+/// ahead, so that is the last line in which it gets past the first word.
 static size_t findFatalLine(MemoryBufferRef text) {
   StringRef all = text.getBuffer();
   SmallVector<StringRef> firstWords;

@@ -74,7 +74,8 @@ private:
   Value ring;
   std::optional<std::pair<Value, Value>> turn;
   SmallVector<TraceNode *> loads;
-  /// Whether the only load is padded as it is fetched, which needs its masks.
+  /// Whether the only load is padded as it is fetched, while its masks are
+  /// known.
   bool fetchesMatrix = false;
   int64_t stages;
   /// For the plane's ringed loads, from the first copy on.

@@ -229,7 +229,7 @@ void populateFastAlgebraPatterns(RewritePatternSet &patterns,
 // Contraction
 //===----------------------------------------------------------------------===//
 
-/// Whether `product` is of two widened f16, and so it is never rounded. That
+/// Whether `product` is of two widened f16, and so is never rounded. That
 /// does not hold for bf16, whose products may overflow or be subnormal.
 static bool isExact(arith::MulFOp product) {
   return llvm::all_of(product->getOperands(), [](Value factor) {
