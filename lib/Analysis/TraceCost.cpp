@@ -176,12 +176,21 @@ double mlir::fuse::countInstructions(const Trace &trace) {
   return instructions;
 }
 
+/// `address` without the terms that are the same at all points.
+static IndexExpr getMovingPart(KernelModel &model, IndexExpr address) {
+  return address - address.substitute([&](const IndexAtom *symbol) {
+    return model.getSource(symbol) ? IndexExpr()
+                                   : model.getAlgebra().constant(0);
+  });
+}
+
 TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
   KernelModel &model = trace.getModel();
   TraceCost cost;
   cost.instructions = countInstructions(trace);
-  // The elements so far, by buffer and by whether they are loaded.
-  std::map<std::pair<unsigned, bool>, double> touched;
+  // Accesses that move together share the cache. These are their elements so
+  // far, by buffer, by whether they load, and by how they move.
+  std::map<std::tuple<unsigned, bool, IndexExpr>, double> touched;
   for (TraceNode *node : trace.getLiveNodes()) {
     double points = countPoints(trace, *node);
     cost.reducedElements += countTerms(trace, *node);
@@ -190,8 +199,12 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
           std::max(cost.longestNested, model.estimate(axis->extent));
     if (const auto *access = node->as<traced::Access>()) {
       cost.sectorBytes += points * measureGrain(trace, *node).get(lanes);
+      // The points of a row's vectors stand for all of its bytes.
+      if (trace.isOnEdges(*node))
+        continue;
       if (access->buffer < model.getBuffers().size()) {
-        double &before = touched[{access->buffer, node->isLoad()}];
+        double &before = touched[{access->buffer, node->isLoad(),
+                                  getMovingPart(model, access->address)}];
         double whole = model.estimate(model.getAlgebra().product(
             model.getBuffers()[access->buffer].shape));
         points = std::min(points, whole - before);

@@ -136,7 +136,10 @@ std::optional<unsigned> Tracer::findUnrolled(Operation *step,
   if (!trace.walk.unrolls || trace.walk.sweep != Sweep::Grid || !reduce ||
       !reduce.getKind() || dims.empty())
     return std::nullopt;
-  unsigned dim = dims.end()[trace.walk.stack && dims.size() > 1 ? -2 : -1];
+  // The windows of a stack overlap in their columns.
+  if (trace.walk.stack && dims.size() > 1)
+    dims = dims.drop_back();
+  unsigned dim = dims.back();
   int64_t length = getExtent(step, dim).getConstant().value_or(0);
   return length > 1 && length <= longest ? std::optional(dim) : std::nullopt;
 }

@@ -336,15 +336,16 @@ SmallVector<Walk, 0> mlir::fuse::getStackedWalks(KernelModel &model,
   IndexList sizes = getSizes(walk.roots.front());
   SmallVector<Walk, 0> walks;
   // An image's rows are the second dimension from the end, or the third.
-  for (unsigned place = std::max<size_t>(sizes.size(), 3) - 3;
-       place + 1 < sizes.size(); ++place) {
+  for (int64_t place : {std::ssize(sizes) - 3, std::ssize(sizes) - 2}) {
+    if (place < 0 || !sizes[place].getConstant() || tallest < 2)
+      continue;
     int64_t height = tallest;
-    while (height > 1 && sizes[place].getConstant().value_or(1) % height != 0)
+    while (!sizes[place].isMultipleOf(height))
       --height;
-    if (height <= 1)
+    if (height == 1)
       continue;
     Walk &stacked = walks.emplace_back(walk);
-    stacked.stack = {place, height};
+    stacked.stack = {unsigned(place), height};
     stacked.outerExtent = walk.outerExtent.floorDiv(height);
   }
   return walks;

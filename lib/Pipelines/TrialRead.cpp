@@ -26,7 +26,7 @@ using namespace mlir::fuse;
 using llvm::MemoryBufferRef;
 
 /// Longer text is mostly weights, which a tool has written and verified.
-static constexpr size_t mostTextBytes = 64 << 20;
+static constexpr size_t mostTextBytes = 4 << 20;
 
 /// Whether a child process gets through `read`, which reads `source`.
 static bool survives(MemoryBufferRef source,
@@ -64,7 +64,7 @@ static Block *parse(MemoryBufferRef source, MLIRContext &context,
   sources->AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(
                                   source, /*RequiresNullTerminator=*/false),
                               SMLoc());
-  static auto *block = new Block;
+  auto *block = new Block;
   std::ignore =
       parseSourceFile(sources, block, ParserConfig(&context, verifies));
   return block;

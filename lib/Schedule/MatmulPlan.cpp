@@ -65,6 +65,7 @@ private:
   double price(const ProductTile &tile, int64_t chunks) const;
   double countBlocks(const ProductTile &tile) const;
   void tryTaps(FactorRole role);
+  bool fitsWithTaps(const ProductTile &tile) const;
   void chooseTile(ArrayRef<int64_t> forced);
   ProductTile makeTile(int64_t height, int64_t width, int64_t depth) const;
   int64_t chooseDepth(int64_t height, int64_t width) const;
@@ -77,7 +78,7 @@ private:
 
   /// Whether a thread can have 128 sums, as tensor cores need.
   bool hasManySums = plan.usesTensorCores() && hasLightEpilogue(plan);
-  /// The depth of every tile, if a factor has taps.
+  /// If a factor has taps, a tile's depth is a multiple of this.
   std::optional<int64_t> depthOfTaps = std::nullopt;
 };
 } // namespace
@@ -114,9 +115,13 @@ double MatmulPlanner::price(const ProductTile &tile, int64_t chunks) const {
   double sums = area * double(getStorageBytes(result.accumulator)) / 4;
   double taps = 0, ahead = 0;
   for (auto [plane, side] :
-       llvm::zip_equal(plan.factors, std::array{tile.rows, tile.columns}))
-    (plane.hasTaps() ? taps : ahead) +=
-        countWords(plane, side * tile.depth, /*onlyHeld=*/true);
+       llvm::zip_equal(plan.factors, std::array{tile.rows, tile.columns})) {
+    double words = countWords(plane, side * tile.depth, /*onlyHeld=*/true);
+    if (plane.hasTaps())
+      taps += words * countRegistersPerTap(*plane.trace);
+    else
+      ahead += words;
+  }
   // The rest of a thread's registers go to operands and addresses. Taps need
   // few of those, and are gone by the epilogue.
   constexpr double mostRegisters = 144;
@@ -138,8 +143,6 @@ double MatmulPlanner::price(const ProductTile &tile, int64_t chunks) const {
 }
 
 int64_t MatmulPlanner::chooseDepth(int64_t height, int64_t width) const {
-  if (depthOfTaps)
-    return *depthOfTaps;
   int64_t least = minDepthBytes / bytes;
   // One panel of the widest swizzle.
   if (plan.usesWarpgroups)
@@ -189,9 +192,10 @@ void MatmulPlanner::tryTaps(FactorRole role) {
   int64_t leastBytes = plan.usesTensorCores() ? minDepthBytes : bufferAlignment;
   // Registers hold the depth of operands off the tensor cores, and that of a
   // factor that is not copied.
-  int64_t mostDepth = !plan.usesTensorCores() ? 28
-                      : other.getCopiedLoad() ? 144
-                                              : 48;
+  constexpr int64_t besideCopies = 144, besideLoads = 48, withoutCores = 28;
+  int64_t mostDepth = !plan.usesTensorCores() ? withoutCores
+                      : other.getCopiedLoad() ? besideCopies
+                                              : besideLoads;
   int64_t unit =
       std::lcm(leastBytes / bytes, other.trace->getInnerAxis().width);
   walk.outerWidth = chooseTaps(Trace(model, walk), unit, mostDepth);
@@ -200,6 +204,14 @@ void MatmulPlanner::tryTaps(FactorRole role) {
   plane.trace = std::make_shared<Trace>(model, walk);
   plane.isTransposed = role == Lhs;
   depthOfTaps = std::lcm(unit, walk.outerWidth);
+}
+
+/// Shared memory needs room for the taps, and for two stages of the other
+/// factor.
+bool MatmulPlanner::fitsWithTaps(const ProductTile &tile) const {
+  int64_t otherSide = plan.factors[Lhs].hasTaps() ? tile.columns : tile.rows;
+  return (tile.rows + tile.columns + otherSide) * tile.depth * bytes <=
+         chip.getMaxSharedBytesPerBlock();
 }
 
 void MatmulPlanner::chooseTile(ArrayRef<int64_t> forced) {
@@ -219,7 +231,12 @@ void MatmulPlanner::chooseTile(ArrayRef<int64_t> forced) {
   double least = std::numeric_limits<double>::infinity();
   for (int64_t height = 128; height >= minHeight; height /= 2) {
     for (int64_t width = 256; width >= minSide; width /= 2) {
-      ProductTile tile = makeTile(height, width, chooseDepth(height, width));
+      int64_t depth = chooseDepth(height, width);
+      if (depthOfTaps)
+        depth = std::max(depth - depth % *depthOfTaps, *depthOfTaps);
+      ProductTile tile = makeTile(height, width, depth);
+      if (depthOfTaps && !fitsWithTaps(tile))
+        continue;
       double filling = double(chip.multiprocessors) / countBlocks(tile);
       for (int64_t chunks :
            {1L, std::max(int64_t(std::min(filling, mostChunks)), 1L)}) {
@@ -274,9 +291,9 @@ void MatmulPlanner::planStreams() {
   else
     for (Plane &plane : plan.factors)
       plane.ringedLoads.clear();
-  // Taps are one step ahead, and nothing gains from being further.
-  chooseStages(std::max<int64_t>(stageBytes, 1), freeBytes,
-               depthOfTaps ? 2 : 4);
+  // A deep step of taps lasts long enough for the next one's copies.
+  bool isDeep = depthOfTaps && plan.tile.depth * bytes > 4 * minDepthBytes;
+  chooseStages(std::max<int64_t>(stageBytes, 1), freeBytes, isDeep ? 2 : 4);
 }
 
 void MatmulPlanner::split() {

@@ -56,3 +56,17 @@ int64_t fuse::chooseTaps(const Trace &trace, int64_t unit, int64_t mostDepth) {
       best = taps;
   return best;
 }
+
+double fuse::countRegistersPerTap(const Trace &trace) {
+  auto hasDynamicStrides = [&](TraceNode *node) {
+    const auto *access = node->as<traced::Access>();
+    return access && access->address.anySymbol([&](const IndexAtom *symbol) {
+      return trace.getModel().getSource(symbol);
+    });
+  };
+  // Each row of a window then has an offset of its own.
+  if (llvm::any_of(trace.getLiveNodes(), hasDynamicStrides))
+    return 1 + double(trace.getWalk().indexBits) / 32;
+  // Bytes come back from shared memory one to a register.
+  return getStorageBytes(trace.getFactor()->getType()) == 1 ? 2 : 1;
+}

@@ -19,6 +19,9 @@ namespace mlir::fuse {
 /// It is 1 if the factor has no window, or if its pixels are far apart.
 int64_t chooseTaps(const Trace &trace, int64_t unit, int64_t mostDepth);
 
+/// For each word that `trace`, which has taps, loads.
+double countRegistersPerTap(const Trace &trace);
+
 } // namespace mlir::fuse
 
 #endif // FUSE_LIB_SCHEDULE_TAPS_H

@@ -61,3 +61,17 @@ def test_a_product_is_rounded_before_it_is_stored(compile_mlir, chip):
     report = compile_mlir(write_gate(4096, 512, 1024), "--report", chip=chip).stdout
     assert re.findall(r"(\d+) written", report) == [str(2 * 4096 * 1024)] * 2
     assert report.count("no spills") == 2
+
+
+def test_reads_in_different_orders_share_no_cache(compile_mlir):
+    source = """
+    !x = tensor<1024x1024xf32>
+    !y = tensor<1024xf32>
+    func.func @main(%x: !x) -> (!y, !y) {
+      %start = arith.constant dense<0.0> : !y
+      %down = linalg.reduce { arith.addf } ins(%x : !x) outs(%start : !y) dimensions = [0]
+      %across = linalg.reduce { arith.addf } ins(%x : !x) outs(%start : !y) dimensions = [1]
+      return %down, %across : !y, !y
+    }"""
+    report = compile_mlir(source, "--report").stdout
+    assert "row reduction" in report and "column reduction" in report

@@ -1,6 +1,7 @@
 """Convolutions with channels first, whose images no copy can fetch."""
 
 import math
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -27,7 +28,10 @@ class Convolution:
 
     def get_shapes(self):
         batch, channels, *sides = self.image
-        sides = [math.ceil(side / self.stride) for side in sides]
+        sides = [
+            math.ceil((side + (1 - taps % 2) * self.dilation) / self.stride)
+            for side, taps in zip(sides, self.window, strict=True)
+        ]
         return self.image, (self.filters, channels, *self.window), (batch, self.filters, *sides)
 
     def write(self, is_dynamic):
@@ -104,3 +108,21 @@ def test_instructions_for_each_load(compile_mlir, rng, window, most):
     convolution = Convolution("f16", (1, 64, 32, 64), 16, window)
     done = run(compile_mlir, rng, convolution)
     assert 32 * done.total("warp_instructions") <= most * math.prod((*convolution.image, *window))
+
+
+def test_a_small_window_keeps_a_deep_tile(compile_mlir, rng):
+    done = run(compile_mlir, rng, Convolution("f16", (1, 96, 7, 7), 16, (1, 4)))
+    assert all(launch["barriers"] <= 48 * launch["grid"][0] for launch in done.launches)
+
+
+@pytest.mark.parametrize("small_chip", ["sm_86", "sm_89"])
+def test_tiles_fit_a_small_shared_memory(compile_mlir, small_chip):
+    source = Convolution("f32", (32, 128, 28, 28), 128, (3, 3)).write(is_dynamic=False)
+    program = compile_mlir(source, "--allow-tf32", "--report", chip=small_chip)
+    assert "x72, 2 stages" in program.stdout
+
+
+def test_dynamic_strides_do_not_use_up_the_registers(compile_mlir):
+    source = Convolution("f32", (1, 1, 9, 9), 64, (3, 3)).write(is_dynamic=True)
+    report = compile_mlir(source, "--report", "--allow-tf32").stdout
+    assert max(map(int, re.findall(r"registers +(\d+)", report))) < 255

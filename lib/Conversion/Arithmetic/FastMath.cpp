@@ -233,8 +233,8 @@ void populateFastAlgebraPatterns(RewritePatternSet &patterns,
 /// does not hold for bf16, whose products may overflow or be subnormal.
 static bool isExact(arith::MulFOp product) {
   return llvm::all_of(product->getOperands(), [](Value factor) {
-    if (auto half = factor.getDefiningOp<vector::ExtractOp>())
-      factor = half.getSource();
+    if (auto lane = factor.getDefiningOp<vector::ExtractOp>())
+      factor = lane.getSource();
     auto extension = factor.getDefiningOp<arith::ExtFOp>();
     return extension && getElementTypeOrSelf(extension.getIn()).isF16();
   });
