@@ -199,8 +199,8 @@ TraceCost mlir::fuse::estimateCost(const Trace &trace, Lanes lanes) {
           std::max(cost.longestNested, model.estimate(axis->extent));
     if (const auto *access = node->as<traced::Access>()) {
       cost.sectorBytes += points * measureGrain(trace, *node).get(lanes);
-      // The points of a row's vectors stand for all of its bytes.
-      if (trace.isOnEdges(*node))
+      // A line's vectors are rounded up, and so include the bytes of its tail.
+      if (trace.getOuterAxis().edges && trace.isOnEdges(*node))
         continue;
       if (access->buffer < model.getBuffers().size()) {
         double &before = touched[{access->buffer, node->isLoad(),
