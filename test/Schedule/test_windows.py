@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from support import DTYPES, assert_same, run_oracle
+from support import DTYPES, ToolError, assert_same, run_oracle
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,13 @@ def test_values(compile_mlir, rng, name, side):
 
 @pytest.mark.parametrize(
     ("name", "side"),
-    [("depthwise", 133), ("strided", 203), ("channels last", 192), ("padded with ones", 264)]
-    + [("maximum", 240)],
+    [
+        ("depthwise", 133),
+        ("strided", 203),
+        ("channels last", 192),
+        ("padded with ones", 264),
+        ("maximum", 240),
+    ],
 )
 def test_stacks(compile_mlir, rng, name, side):
     program, _ = run(compile_mlir, rng, WINDOWS[name], side, "--report")
@@ -156,3 +161,36 @@ def test_a_maximum_and_its_place_share_their_loads(compile_mlir, rng):
         assert_same(got, expected)
     assert done.total("shuffles") == 0
     assert 32 * done.total("global_load_requests") <= 12 * inputs[1].size
+
+
+def test_an_assertion_reaches_every_level_of_a_stack(compile_mlir):
+    x, y = "tensor<16x130x130xi32>", "tensor<16x128x128xi32>"
+    maps = ["c, h + i, w + j", "i, j", "c, h, w"]
+    maps = ", ".join(f"affine_map<(c, h, w, i, j) -> ({dims})>" for dims in maps)
+    loops = '["parallel", "parallel", "parallel", "reduction", "reduction"]'
+    source = f"""
+    func.func @main(%x: {x}, %start: {y}) -> {y} {{
+      %window = tensor.empty() : tensor<3x3xi32>
+      %sums = linalg.generic {{indexing_maps = [{maps}], iterator_types = {loops}}}
+          ins(%x, %window : {x}, tensor<3x3xi32>) outs(%start : {y}) {{
+      ^bb0(%value: i32, %unused: i32, %sum: i32):
+        %next = arith.addi %value, %sum : i32
+        linalg.yield %next : i32
+      }} -> {y}
+      %zero = arith.constant 0 : i32
+      %y = linalg.map ins(%sums : {y}) outs(%start : {y}) (%sum: i32, %unused: i32) {{
+        %holds = arith.cmpi sge, %sum, %zero : i32
+        cf.assert %holds, "a negative sum"
+        linalg.yield %sum : i32
+      }}
+      return %y : {y}
+    }}"""
+    program = compile_mlir(source, "--report")
+    assert "stacks of" in program.stdout
+    image, start = np.ones((16, 130, 130), "i4"), np.zeros((16, 128, 128), "i4")
+    assert_same(program.run(image, start).result, start + 9)
+    for row in (0, 3, 127):
+        lowered = start.copy()
+        lowered[5, row, 7] = -10
+        with pytest.raises(ToolError, match="a negative sum"):
+            program.run(image, lowered)
