@@ -192,7 +192,7 @@ void MatmulPlanner::tryTaps(FactorRole role) {
   int64_t leastBytes = plan.usesTensorCores() ? minDepthBytes : bufferAlignment;
   // Registers hold the depth of operands off the tensor cores, and that of a
   // factor that is not copied.
-  constexpr int64_t besideCopies = 144, besideLoads = 48, withoutCores = 28;
+  constexpr int64_t besideCopies = 144, besideLoads = 48, withoutCores = 12;
   int64_t mostDepth = !plan.usesTensorCores() ? withoutCores
                       : other.getCopiedLoad() ? besideCopies
                                               : besideLoads;
