@@ -15,7 +15,7 @@
 namespace mlir::fuse {
 
 /// How many taps to take at once in `trace`, which is over a factor with the
-/// depth outer. A tile's depth is then their least common multiple with `unit`.
+/// depth outer. A tile's depth is then a multiple of them and of `unit`.
 /// It is 1 if the factor has no window, or if its pixels are far apart.
 int64_t chooseTaps(const Trace &trace, int64_t unit, int64_t mostDepth);
 

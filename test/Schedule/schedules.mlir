@@ -64,7 +64,7 @@ func.func @product(%x: !t) -> !t {
   return %y : !t
 }
 
-// CHECK-DAG: tile_kernel @variants_{{.*}} 32-bit indices", when = "{{.*}} % 4 == 0
+// CHECK-DAG: tile_kernel @variants_{{.*}} 32-bit indices", when = "size1 % 4 == 0, size1 >= 32"
 // CHECK-DAG: tile_kernel @variants_{{.*}} 64-bit indices
 // CHECK: func @variants
 // CHECK: scf.if
